@@ -1,0 +1,70 @@
+"""Multi-omic outcome models for cancer cohorts, with estimates that hold up on new patients."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from moltwin.errors import InputError
+from moltwin.version import __version__
+
+if TYPE_CHECKING:
+    from moltwin.cohort import Analyte, Cohort
+    from moltwin.cohort.overview import inspect
+    from moltwin.cohort.simulation import simulate
+    from moltwin.prepare.components import PrincipalComponents
+    from moltwin.prognosis.fitting import fit
+    from moltwin.prognosis.model import Model, load
+    from moltwin.prognosis.result import SearchResult
+    from moltwin.prognosis.search import search
+    from moltwin.readers import read
+    from moltwin.report.search import write_report
+    from moltwin.storage.h5mu import write_h5mu
+    from moltwin.tasks import Runner, TerminalProgress
+
+# Imported on first use, so that the command line starts at once.
+_HOMES = {
+    "Analyte": "cohort",
+    "Cohort": "cohort",
+    "Model": "prognosis.model",
+    "PrincipalComponents": "prepare.components",
+    "Runner": "tasks",
+    "SearchResult": "prognosis.result",
+    "TerminalProgress": "tasks",
+    "fit": "prognosis.fitting",
+    "inspect": "cohort.overview",
+    "load": "prognosis.model",
+    "read": "readers",
+    "search": "prognosis.search",
+    "simulate": "cohort.simulation",
+    "write_h5mu": "storage.h5mu",
+    "write_report": "report.search",
+}
+
+__all__ = [
+    "Analyte",
+    "Cohort",
+    "InputError",
+    "Model",
+    "PrincipalComponents",
+    "Runner",
+    "SearchResult",
+    "TerminalProgress",
+    "__version__",
+    "fit",
+    "inspect",
+    "load",
+    "read",
+    "search",
+    "simulate",
+    "write_h5mu",
+    "write_report",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'moltwin' has no attribute {name!r}")
+    return getattr(import_module(f"moltwin.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,57 @@
+"""The command line. It handles arguments only, and imports the library once a command runs."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from moltwin.cli import cohorts, prognosis
+from moltwin.errors import InputError
+from moltwin.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # its tracebacks can print variables, and so patient data
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def moltwin(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find what predicts outcome in a multi-omic cohort, and how well it will hold up.
+
+    COHORT is a folder of tables (clinical.csv, and one table per analyte), a single table, or an
+    .h5mu file. To begin, try: moltwin demo --out demo-output
+    """
+
+
+for _command in (
+    prognosis.demo,
+    cohorts.inspect,
+    cohorts.export,
+    prognosis.search,
+    prognosis.fit,
+    prognosis.predict,
+):
+    app.command()(_command)
+
+
+def main() -> None:
+    logging.basicConfig(format="Note: %(message)s")
+    try:
+        app(prog_name="moltwin")
+    except (InputError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

@@ -1,0 +1,149 @@
+"""Commands that search for, fit and apply models."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, echo
+
+import moltwin as mt
+from moltwin.cli.options import CohortPath, Jobs, OutFolder, Overwrite, Seed, asks
+from moltwin.files import refuse_to_replace
+
+Models = Annotated[
+    str | None,
+    Option(metavar="A,B", help="Model names, or the sets fast (the default), paper and all."),
+]
+
+
+def _search_into(
+    out: Path, cohort: "mt.Cohort", jobs: int | None, overwrite: bool, **options: Any
+) -> None:
+    from moltwin.report.search import search_folder
+    from moltwin.report.verdict import verdict
+
+    folder = search_folder(out, overwrite=overwrite)
+    runner = mt.Runner(jobs, mt.TerminalProgress(), folder.checkpoints, folder.claim)
+    try:
+        result = mt.search(cohort, runner=runner, **options)
+    except KeyboardInterrupt:
+        echo("Stopped. Run the same command again to resume.", err=True)
+        raise
+    report = mt.write_report(result, out)
+    lines = [" ".join(verdict(result)), *(f"Note: {note}" for note in result.notes)]
+    echo("\n".join([*lines, f"Report: {report}"]), err=True)
+
+
+@asks()
+def search(
+    cohort: CohortPath,
+    out: OutFolder,
+    models: Models = None,
+    cv: Annotated[
+        str | None, Option(metavar="loo|5x3", help="Leave-one-out, or folds x repeats (5x3).")
+    ] = None,
+    metric: Annotated[
+        str, Option(metavar="NAME", help="What picks the winner: auc, accuracy or brier.")
+    ] = "auc",
+    paper: Annotated[
+        bool,
+        Option(
+            "--paper",
+            help="As the Molecular Twin paper: status, leave-one-out, complete cases, its "
+            "preparation and its seven models.",
+        ),
+    ] = False,
+    nested: Annotated[
+        bool, Option(help="Cross-validate the whole selection, which gives the headline.")
+    ] = True,
+    complete_cases: Annotated[
+        bool | None,
+        Option(
+            "--complete-cases/--all-patients",
+            help="Use only patients who have a combination's every analyte.",
+        ),
+    ] = None,
+    permutations: Annotated[
+        int, Option(metavar="N", help="Repeat with shuffled outcomes, for a p-value.")
+    ] = 0,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+    **question: Any,
+) -> None:
+    """Try every combination of analytes with every model, and report how the winner will do.
+
+    Run again with the same data and options, it resumes.
+    """
+    _search_into(
+        out,
+        mt.read(cohort),
+        jobs,
+        overwrite,
+        models=models,
+        cv=cv,
+        metric=metric,
+        paper=paper,
+        nested=nested,
+        complete_cases=complete_cases,
+        permutations=permutations,
+        seed=seed,
+        **question,
+    )
+
+
+@asks("analytes", "endpoint", "where")
+def demo(
+    out: OutFolder,
+    models: Models = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+    **question: Any,
+) -> None:
+    """Run the search on a simulated cohort of 74 patients and ten analytes."""
+    echo("The demo cohort is simulated; no patient in it is real.", err=True)
+    cohort = mt.simulate(seed=seed).cohort
+    _search_into(out, cohort, jobs, overwrite, models=models, seed=seed, **question)
+
+
+@asks()
+def fit(
+    cohort: CohortPath,
+    out: Annotated[Path, Option(metavar="FILE", help="The .mtw file to write.")],
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="The model; block_ridge by default.")
+    ] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+    **question: Any,
+) -> None:
+    """Train one model on all patients and save it."""
+    from moltwin.report.verdict import describe_model
+
+    refuse_to_replace(out, overwrite=overwrite)
+    runner = mt.Runner(jobs, mt.TerminalProgress())
+    fitted = mt.fit(mt.read(cohort), model=model, seed=seed, runner=runner, **question)
+    fitted.save(out, overwrite=overwrite)
+    notes = [f"Note: {note}" for note in fitted.details["notes"]]
+    echo("\n".join([describe_model(fitted), *notes, f"Model: {out}"]), err=True)
+
+
+@asks("where")
+def predict(
+    model: Annotated[Path, Argument(metavar="FILE", help="An .mtw file from fit or search.")],
+    cohort: CohortPath,
+    impute_absent: Annotated[
+        bool,
+        Option("--impute-absent", help="Fill columns that the cohort lacks with training medians."),
+    ] = False,
+    **question: Any,
+) -> None:
+    """Print each patient's risk as CSV. No outcomes are needed."""
+    from moltwin.report.verdict import describe_model
+    from moltwin.storage.tables import to_csv
+
+    loaded = mt.load(model)
+    risks = loaded.predict(mt.read(cohort).where(question["where"]), impute_absent=impute_absent)
+    echo(describe_model(loaded), err=True)
+    echo(to_csv(risks), nl=False)

@@ -1,0 +1,61 @@
+"""One assay's measurements."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Self
+
+import pandas as pd
+
+from moltwin.cohort.names import plain
+from moltwin.errors import unknown_name
+
+# The first pattern found in a table's name gives its kind.
+_KIND_PATTERNS = {
+    "clinical": r"^clinical$",
+    "fusion": r"fusion",
+    "indel": r"indel",
+    "snv": r"snv|mutation|variant|(^|_)(mut|snp|maf)(_|$)",
+    "cnv": r"cnv|copy_?number|gistic|(^|_)s?cna(_|$)",
+    "methylation": r"methyl",
+    "protein": r"prote|rppa|olink",
+    "lipid": r"lipid",
+    "rna": r"rna(_|$|\d|seq)|expression|transcript",
+    "pathology": r"patholog|histolog|nucle(i|ar)|slide",
+    "other": r"",
+}
+KINDS = tuple(_KIND_PATTERNS)
+
+
+def kind_from_name(name: str) -> str:
+    return next(kind for kind, words in _KIND_PATTERNS.items() if re.search(words, plain(name)))
+
+
+@dataclass(frozen=True, eq=False)
+class Analyte:
+    """A patients x features table, holding only the patients who had the assay.
+
+    Parameters
+    ----------
+    table
+        Indexed by patient id. Numbers only, except in the clinical analyte.
+    kind
+        One of `KINDS`; it chooses the preparation recipe.
+    normal
+        Samples of normal tissue, which need not come from the cohort's patients.
+    source
+        Where the table came from, for messages and reports.
+    """
+
+    table: pd.DataFrame
+    kind: str = "other"
+    normal: pd.DataFrame | None = None
+    source: str = ""
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise unknown_name("analyte kind", self.kind, KINDS)
+
+    def of_patients(self, patients: pd.Index) -> Self:
+        """Only the rows of these patients."""
+        inside = self.table.index.isin(patients)
+        return self if inside.all() else replace(self, table=self.table[inside])

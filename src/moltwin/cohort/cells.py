@@ -1,0 +1,113 @@
+"""What the text in a cell means: nothing, a number, an ordered stage or a category."""
+
+import re
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from moltwin.arrays import Floats
+from moltwin.errors import InputError
+
+Form = Literal["number", "stage", "text"]
+
+MISSING = (
+    "", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "-", "--", "'--", ".", "?", "unknown",
+    "missing", "not available", "not reported",
+)  # fmt: skip
+
+_SYNONYMS = {
+    "m": "male", "f": "female", "y": "yes", "n": "no", "true": "yes", "false": "no",
+}  # fmt: skip
+_ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4}
+_GRADE_WORDS = {
+    "well": 1, "moderate": 2, "moderately": 2, "poor": 3, "poorly": 3, "undifferentiated": 4,
+    "low": 1, "intermediate": 2, "medium": 2, "high": 3,
+}  # fmt: skip
+_STAGE = re.compile(
+    r"(?:(?:stage|grade) ?|(?:y?[pc])?(?P<axis>[tnmgr]))?"
+    r"(?P<level>iv|i{1,3}|[0-4](?:\.0)?|x|is)(?P<letter>[a-d]?)(?:(?<=[a-d])\d|mi)?"
+    r"(?: ?[:(].*)?"
+)
+_LETTER_STEP = 0.2  # IIA and IIB lie between II and III
+_NUMBER = re.compile(
+    r"(?:[<>]=?|[≤≥])? ?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?)"
+)
+
+
+def category(value: object) -> str:
+    """One spelling for each category, whatever its case or spacing; empty if it is missing."""
+    if value is None or value is pd.NaT:
+        return ""
+    text = " ".join(str(value).casefold().split())
+    if text in MISSING or (text.startswith("[") and text.endswith("]")):
+        return ""
+    return _SYNONYMS.get(text, re.sub(r"^(-?\d+)\.0$", r"\1", text))
+
+
+def number(text: str) -> float | None:
+    """The number in a text. `>89` counts as 89, and repeats such as `20;30` as their mean."""
+    parts = text.replace("\N{MINUS SIGN}", "-").split(";")
+    values = [float(match[1]) for part in parts if (match := _NUMBER.fullmatch(part.strip()))]
+    return sum(values) / len(values) if len(values) == len(parts) else None
+
+
+def stage(text: str) -> float | None:
+    """The rank of a stage, TNM category, margin or grade; NaN for `TX` and the like."""
+    word = text.removesuffix(" differentiated").removesuffix(" grade")
+    if word in _GRADE_WORDS:
+        return _GRADE_WORDS[word]
+    match = _STAGE.fullmatch(text)
+    if match is None or (match["axis"] and match["level"] in _ROMAN):
+        return None
+    if match["level"] == "x":
+        return np.nan
+    if match["level"] == "is":
+        return 0.5 if match["axis"] == "t" else None
+    level = _ROMAN.get(match["level"]) or float(match["level"])
+    return level + _LETTER_STEP * (" abcd".index(match["letter"] or " "))
+
+
+def categories(column: pd.Series) -> pd.Series:
+    codes, values = pd.factorize(column)
+    texts = np.array([*map(category, values), ""], dtype=object)
+    return pd.Series(texts[codes], index=column.index, name=column.name)
+
+
+def is_numeric(column: pd.Series) -> bool:
+    return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
+
+
+def form_of(column: pd.Series) -> Form:
+    """How a clinical column is read. Numbers with a few typing errors are still numbers."""
+    if is_numeric(column):
+        return "number"
+    texts = [text for text in categories(column).unique() if text]
+    n_numbers = sum(number(text) is not None for text in texts)
+    if n_numbers == len(texts):
+        return "number"
+    if all(stage(text) is not None for text in texts):
+        return "stage"
+    return "number" if n_numbers >= max(5, 0.7 * len(texts)) else "text"
+
+
+def as_numbers(column: pd.Series, form: Form, place: str) -> Floats:
+    """Read a column as numbers or stages, naming the first cell that is neither."""
+    if is_numeric(column):
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    texts = categories(column)
+    read = stage if form == "stage" else number
+    meanings = {text: read(text) if text else np.nan for text in texts.unique()}
+    for text, meaning in meanings.items():
+        if meaning is None:
+            at = int(np.argmax(texts == text))
+            expected = (
+                "a stage or grade such as IIB, T3 or G2"
+                if form == "stage"
+                else "a plain number, with no unit or thousands separator"
+            )
+            raise InputError(
+                f"{place}: column {column.name!r} has {str(column.iloc[at])[:60]!r} for patient "
+                f"{column.index[at]!r}. Write {expected}, or leave the cell empty."
+            )
+    return texts.map(meanings).to_numpy(dtype=float)

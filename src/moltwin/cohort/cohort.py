@@ -1,0 +1,206 @@
+"""The one container for a study's data, keyed by patient."""
+
+from collections.abc import Iterable, Mapping
+from copy import copy
+from dataclasses import replace
+from typing import Self
+
+import pandas as pd
+
+from moltwin.cohort.analyte import Analyte, kind_from_name
+from moltwin.cohort.derived import Derivation
+from moltwin.cohort.names import plain, resolve
+from moltwin.cohort.roles import Role, outcome_names, role_of
+from moltwin.cohort.tables import PATIENT_ID, all_numbers, by_patient
+from moltwin.cohort.where import matching
+from moltwin.errors import InputError, some
+
+CLINICAL = "clinical"
+NORMAL_SUFFIX = "_normal"
+
+
+class Cohort:
+    """Patients, their clinical table and any number of analytes. Methods return new cohorts.
+
+    Parameters
+    ----------
+    clinical
+        One row per patient, with outcomes and clinical columns. Ids are the index, or a column
+        such as `patient_id`. Not needed for prediction from molecular data alone.
+    analytes
+        Patients x features tables of numbers, by name. `NAME_normal` holds NAME's normal samples.
+        A patient may be absent from any of them. Pass an `Analyte` to set its kind yourself.
+    roles
+        Roles for clinical columns, in place of those that their names and values suggest.
+    source
+        Where the clinical table came from, for messages and reports.
+    simulated
+        Makes every report say that the patients are not real.
+    """
+
+    def __init__(
+        self,
+        clinical: pd.DataFrame | None = None,
+        analytes: Mapping[str, pd.DataFrame | Analyte] | None = None,
+        *,
+        roles: Mapping[str, Role | str] | None = None,
+        source: str = "the clinical table",
+        simulated: bool = False,
+    ) -> None:
+        self.source, self.simulated = source, simulated
+        self.derived: Mapping[str, Derivation] = {}
+        self.notes: tuple[str, ...] = ()
+        checked = _with_normals({n: _checked(n, a) for n, a in (analytes or {}).items()})
+        if clinical is None and not checked:
+            raise InputError("A cohort needs a clinical table or at least one analyte.")
+        self.clinical = (
+            pd.DataFrame(index=pd.Index([], dtype=object, name=PATIENT_ID))
+            if clinical is None
+            else by_patient(clinical, source)
+        )
+        all_numbers(self.clinical.select_dtypes("number"), source)
+        listed = self.clinical.index
+        self.analytes: dict[str, Analyte] = {}
+        for name in sorted(checked):
+            self._add(name, checked[name], listed)
+        self.roles = {name: role_of(name, self.clinical[name]) for name in self.clinical.columns}
+        for name, role in (roles or {}).items():
+            column = resolve("column", name, self.roles, source)
+            self.roles[column] = Role(resolve("role", role, map(str, Role)))
+
+    def _add(self, name: str, analyte: Analyte, listed: pd.Index) -> None:
+        spelling = {patient.casefold(): patient for patient in self.patients}
+        table = analyte.table.rename(index=lambda id_: spelling.get(id_.casefold(), id_))
+        unlisted = table.index.difference(listed, sort=False)
+        if len(listed) and len(unlisted) == len(table):
+            raise self._no_shared_ids(analyte, listed)
+        if len(listed) and len(unlisted):
+            self.notes += (f"{len(unlisted)} patients in {name} are not in the clinical table.",)
+        everyone = self.patients.append(table.index.difference(self.patients, sort=False))
+        self.clinical = self.clinical.reindex(everyone.rename(PATIENT_ID))
+        # An outcome saved beside the measurements must not predict itself.
+        clinical_names = {plain(column) for column in self.clinical.columns}
+        if outcomes := outcome_names(table.columns):
+            moved = [column for column in outcomes if plain(column) not in clinical_names]
+            self.clinical = self.clinical.join(table[moved])
+            table = table.drop(columns=outcomes)
+            self.notes += (f"{some(outcomes)} in {name}: outcomes, so not used as features.",)
+            if table.columns.empty:
+                return
+        table = all_numbers(table, analyte.source)
+        measured = table.notna().to_numpy().any(axis=1)
+        if not measured.any():
+            raise InputError(f"{analyte.source}: every cell is empty. Fill or remove the table.")
+        self.analytes[name] = replace(analyte, table=table if measured.all() else table[measured])
+
+    def _no_shared_ids(self, analyte: Analyte, listed: pd.Index) -> InputError:
+        remedy = (
+            "Its patients are in columns: transpose it, so that they are in rows."
+            if analyte.table.columns.isin(listed).any()
+            else "Write the ids the same way in both."
+        )
+        return InputError(
+            f"{analyte.source} shares no patient ids with {self.source}: its ids are "
+            f"{some(analyte.table.index, 3)}, against {some(listed, 3)}. {remedy}"
+        )
+
+    @property
+    def patients(self) -> pd.Index:
+        return self.clinical.index
+
+    def __len__(self) -> int:
+        return len(self.patients)
+
+    def __repr__(self) -> str:
+        shapes = [
+            f"{name} {a.table.shape[0]}x{a.table.shape[1]}" for name, a in self.analytes.items()
+        ]
+        parts = [f"{len(self)} patients", f"{len(self.roles)} clinical columns", *shapes]
+        return f"Cohort({', '.join([*parts, *self.derived])})"
+
+    def table(self, name: str) -> pd.DataFrame:
+        """An analyte as it was read: `clinical`, `NAME` or `NAME_normal`."""
+        tables = {CLINICAL: self.clinical} if self.roles else {}
+        for key, analyte in self.analytes.items():
+            tables[key] = analyte.table
+            if analyte.normal is not None:
+                tables[key + NORMAL_SUFFIX] = analyte.normal
+        return tables[resolve("analyte", name, tables)]
+
+    def column(self, name: str) -> pd.Series:
+        """A clinical column, whatever the case and punctuation of `name`."""
+        return self.clinical[resolve("column", name, self.clinical.columns, self.source)]
+
+    def take(self, patients: Iterable[str]) -> Self:
+        """The cohort of these patients, in this order."""
+        ids = pd.Index(list(patients), dtype=object, name=PATIENT_ID)
+        if len(unknown := ids.difference(self.patients)) or ids.has_duplicates:
+            wrong = unknown if len(unknown) else ids[ids.duplicated()]
+            raise InputError(f"{some(wrong)}: name only patients of the cohort, each once.")
+        subset = copy(self)
+        subset.clinical = self.clinical.loc[ids]
+        subset.analytes = {name: a.of_patients(ids) for name, a in self.analytes.items()}
+        return subset
+
+    def where(self, condition: str | None) -> Self:
+        """The subgroup that meets a condition such as `margin == 'R0' and rna.KRAS > 2`."""
+        if condition is None:
+            return self
+        chosen = self.patients[matching(condition, self._lookup)]
+        if chosen.empty:
+            raise InputError(f"No patient meets --where {condition[:200]!r}. Widen the condition.")
+        return self.take(chosen)
+
+    def _lookup(self, analyte: str | None, name: str) -> pd.Series:
+        if analyte is None:
+            is_id = plain(name) == PATIENT_ID
+            return self.patients.to_series() if is_id else self.column(name)
+        table = self.table(analyte)
+        return table[resolve("feature", name, table.columns, analyte)].reindex(self.patients)
+
+    def with_derived(self, name: str, derivation: Derivation) -> Self:
+        """Add an analyte that every fold computes from its own training patients."""
+        if name in (CLINICAL, *self.analytes, *self.derived):
+            raise InputError(f"The cohort already has an analyte {name!r}. Choose another name.")
+        _check_name(name)
+        for source in derivation.sources:
+            if source not in self.analytes:
+                raise InputError(
+                    f"{name} needs {source!r}, which is not among {some(self.analytes)}."
+                )
+        extended = copy(self)
+        extended.derived = {**self.derived, name: derivation}
+        return extended
+
+
+def _check_name(name: str) -> None:
+    if plain(name) in (CLINICAL, "") or "+" in name or "," in name:
+        raise InputError(
+            f"An analyte cannot be called {name!r}: 'clinical' is the clinical table, and '+' and "
+            "',' separate names. Rename it."
+        )
+
+
+def _checked(name: str, given: pd.DataFrame | Analyte) -> Analyte:
+    _check_name(name)
+    analyte = given if isinstance(given, Analyte) else Analyte(given, kind_from_name(name))
+    place = analyte.source or f"analyte {name!r}"
+    table = by_patient(analyte.table, place)
+    if table.columns.empty:
+        raise InputError(f"{place}: the table has ids but no features. Add them, or remove it.")
+    normal = analyte.normal
+    normal = None if normal is None else all_numbers(by_patient(normal, place), place)
+    return replace(analyte, table=table, normal=normal, source=place)
+
+
+def _with_normals(analytes: dict[str, Analyte]) -> dict[str, Analyte]:
+    spelling = {name.casefold(): name for name in analytes}
+    for name in [name for name in analytes if name.casefold().endswith(NORMAL_SUFFIX)]:
+        normal, owner = analytes.pop(name), name[: -len(NORMAL_SUFFIX)]
+        if (key := spelling.get(owner.casefold())) not in analytes:
+            raise InputError(
+                f"{normal.source} holds normal samples for {owner!r}, but there is no such "
+                "analyte. Add it, or rename this table."
+            )
+        analytes[key] = replace(analytes[key], normal=all_numbers(normal.table, normal.source))
+    return analytes

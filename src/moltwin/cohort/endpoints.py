@@ -1,0 +1,198 @@
+"""From the clinical table and a question to an outcome."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from moltwin.cohort import cells
+from moltwin.cohort.cohort import Cohort
+from moltwin.cohort.names import first_named, plain, resolve
+from moltwin.cohort.outcomes import Binary, Continuous, Horizon, Outcome, Survival
+from moltwin.cohort.question import Question
+from moltwin.errors import InputError, some
+
+MONTHS_PER = {"days": 1 / 30.4375, "weeks": 7 / 30.4375, "months": 1.0, "years": 12.0}
+
+_DEATH_NAMES = (
+    "os_event", "os_status", "vital_status", "overall_survival_status", "survival_status",
+    "death", "dead", "died", "deceased",
+)  # fmt: skip
+_EVENT_NAMES = (*_DEATH_NAMES, "event", "status")
+_TIME_STEMS = ("os", "overall_survival", "survival", "time")
+_TIME_NAMES = (
+    *(f"{stem}_{unit}" for stem in _TIME_STEMS for unit in MONTHS_PER),
+    "os_time", "survival_time", "time",
+)  # fmt: skip
+_HAPPENED = {"1", "yes", "dead", "deceased", "died", "death", "event", "progressed", "recurred"}
+_DID_NOT = {"0", "no", "alive", "living", "censored"}
+_USUAL_HORIZONS = (6, 12, 24, 36, 60, 120)
+_MIN_FOLLOWED = 5
+
+
+class NoOutcome(InputError):
+    """The question names no outcome, and the table has none under a usual name."""
+
+
+def read_outcome(cohort: Cohort, question: Question) -> tuple[Outcome, list[str]]:
+    """The outcome asked for, and notes on the choices made in reading it."""
+    if name := question.get("outcome"):
+        if any(question.get(key) for key in ("endpoint", "time", "event", "landmark")):
+            raise InputError("Give either --outcome, or --endpoint with its options, not both.")
+        return _named_outcome(cohort, cohort.column(name), question.get("positive")), []
+
+    event, time = _endpoint_columns(cohort, question)
+    happened = _happened(event, question.get("positive"), cohort.source)
+    what = "death" if plain(str(event.name)) in _DEATH_NAMES else f"the event in {event.name}"
+    columns = tuple(str(column.name) for column in (event, time) if column is not None)
+    status = Binary(
+        "status", f"{what} by the end of follow-up", columns, happened.to_frame("event")
+    )
+    endpoint, landmark = (question.get("endpoint") or "").strip().lower(), question.get("landmark")
+    if endpoint not in ("", "status", "survival"):
+        _horizon_months(endpoint)
+    if not landmark and (endpoint == "status" or (time is None and not endpoint)):
+        return status, []
+    if time is None:
+        raise InputError(
+            f"{cohort.source}: there are no follow-up times for {event.name!r}. "
+            "Name their column with --time, or use --endpoint status."
+        )
+
+    months, notes = _months(time, question.get("time_unit"), cohort.source)
+    data = pd.DataFrame({"time": months, "event": happened}).dropna()
+    if landmark:
+        data = data[data["time"] > landmark]
+        status = Binary(status.name, status.description, columns, data[["event"]])
+    survival = Survival("survival", f"the time to {what}", columns, data)
+    if endpoint == "survival":
+        return survival, notes
+    if endpoint == "status":
+        return status, notes
+    censored = survival.time[~survival.event]
+    placeholder = len(censored) >= _MIN_FOLLOWED and np.ptp(censored) == 0
+    if placeholder:
+        notes.append(
+            f"Everyone without the event has the same follow-up time, {censored[0]:g} months, "
+            "which looks like a placeholder."
+        )
+    if endpoint:
+        return _horizon(survival, _horizon_months(endpoint), what, cohort.source), notes
+    best = None if placeholder else _most_balanced_horizon(survival, what)
+    notes.append(
+        f"No endpoint was named, so it is {(best or status).name}"
+        + (": the usual horizon that divides these patients most evenly." if best else ".")
+    )
+    return best or status, notes
+
+
+def _endpoint_columns(cohort: Cohort, question: Question) -> tuple[pd.Series, pd.Series | None]:
+    names = list(cohort.clinical.columns)
+    event, time = question.get("event"), question.get("time")
+    if not event:
+        # pfi_months goes with pfi_event, never with the event column of overall survival.
+        other = time and first_named([time], _TIME_NAMES) is None
+        stem = plain(time or "").rpartition("_")[0]
+        event = first_named(names, [f"{stem}_event", f"{stem}_status"] if other else _EVENT_NAMES)
+    if not event:
+        raise (InputError if time else NoOutcome)(
+            f"{cohort.source}: no outcome column was found among {some(names, 8) or 'none'}. "
+            "Call it os_event, or name it with --event (and --time) or --outcome."
+        )
+    if not time:
+        stem = plain(event).rpartition("_")[0] or plain(event)
+        own = [f"{stem}_{unit}" for unit in (*MONTHS_PER, "time")]
+        time = first_named(names, [*own, *_TIME_NAMES] if plain(event) in _EVENT_NAMES else own)
+    return cohort.column(event), cohort.column(time) if time else None
+
+
+def _named_outcome(cohort: Cohort, column: pd.Series, positive: str | None) -> Outcome:
+    name, texts = str(column.name), cells.categories(column)
+    if positive is None and texts[texts != ""].nunique() > 2 and cells.form_of(column) == "number":
+        values = pd.Series(cells.as_numbers(column, "number", cohort.source), index=column.index)
+        return Continuous(name, name, (name,), values.dropna().to_frame("value"))
+    happened = _happened(column, positive, cohort.source)
+    meant = column[happened.index[happened == 1]]
+    value = str(meant.iloc[0]).removesuffix(".0") if len(meant) else "1"
+    return Binary(name, f"{name} = {value}", (name,), happened.to_frame("event"))
+
+
+def _happened(column: pd.Series, positive: str | None, place: str) -> pd.Series:
+    """1 or 0 for each patient with a value."""
+    texts = cells.categories(column).loc[lambda text: text != ""]
+    spellings = column[texts.index].unique()
+    if positive is not None:
+        happened = texts == cells.category(positive)
+        if not happened.any():
+            raise InputError(
+                f"{place}: column {column.name!r} never has the --positive value {positive!r}. "
+                f"Choose from {some(spellings, 8)}."
+            )
+        return happened.astype(float)
+    codes = texts.str.replace(r"^([01]) ?:.*", r"\1", regex=True)  # cBioPortal's 1:DECEASED
+    if not codes.isin(_HAPPENED | _DID_NOT).all():
+        raise InputError(
+            f"{place}: column {column.name!r} holds {some(spellings, 8)}, so it is unclear what "
+            "marks the event. Code it as 1 and 0, or name the event's value with --positive."
+        )
+    return codes.isin(_HAPPENED).astype(float)
+
+
+def _months(column: pd.Series, unit: str | None, place: str) -> tuple[pd.Series, list[str]]:
+    times = pd.Series(cells.as_numbers(column, "number", place), index=column.index)
+    notes = []
+    if (times < 0).any():
+        notes.append(f"{(times < 0).sum()} negative times in {column.name} count as missing.")
+    words = plain(str(column.name)).split("_")
+    unit = unit or next((u for u in MONTHS_PER if u in words or u[:-1] in words), None)
+    if unit is None:
+        # Follow-up that ends in this range is implausibly short as days and long as years.
+        if not 30 < times.max() < 365:
+            raise InputError(
+                f"{place}: the name of column {column.name!r} gives no unit. "
+                "Pass --time-unit days, weeks, months or years."
+            )
+        unit = "months"
+        notes.append(f"{column.name} is read as months; --time-unit sets another unit.")
+    return times.where(times >= 0) * MONTHS_PER[resolve("time unit", unit, MONTHS_PER)], notes
+
+
+def _horizon_months(endpoint: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]+)", endpoint)
+    for unit, months in MONTHS_PER.items():
+        if match and unit.startswith(match[2]) and float(match[1]) > 0:
+            return float(match[1]) * months
+    raise InputError(
+        f"--endpoint {endpoint!r} is not known. Use status, survival, or a horizon such as 24m; "
+        "for another column, use --outcome."
+    )
+
+
+def _at(survival: Survival, months: float, what: str) -> Horizon:
+    description = f"{what} within {months:.3g} months"
+    return Horizon(f"{months:.3g}m", description, survival.columns, survival.data, months)
+
+
+def _horizon(survival: Survival, months: float, what: str, place: str) -> Horizon:
+    horizon = _at(survival, months, what)
+    followed = int((horizon.labels == 0).sum())
+    if followed < _MIN_FOLLOWED:
+        times = np.sort(survival.time)
+        remedy = (
+            f"Choose a horizon below {times[-_MIN_FOLLOWED]:.3g} months."
+            if len(times) >= _MIN_FOLLOWED
+            else "More patients are needed."
+        )
+        raise InputError(
+            f"{place}: only {followed} patients are followed for {months:.3g} months in "
+            f"{survival.columns[1]!r}, too few to say who is event-free by then. {remedy}"
+        )
+    return horizon
+
+
+def _most_balanced_horizon(survival: Survival, what: str) -> Horizon | None:
+    def smaller_class(horizon: Horizon) -> int:
+        return int(min((horizon.labels == 0).sum(), (horizon.labels == 1).sum()))
+
+    best = max((_at(survival, months, what) for months in _USUAL_HORIZONS), key=smaller_class)
+    return best if smaller_class(best) >= _MIN_FOLLOWED else None

@@ -1,0 +1,37 @@
+"""Reading column and file names, however they are capitalised and punctuated."""
+
+import re
+from collections.abc import Iterable
+
+from moltwin.errors import unknown_name
+
+# In order of preference, where a table has several.
+_ID_NAMES = (
+    "patient_id", "patientid", "patient", "bcr_patient_barcode", "case_id", "case_submitter_id",
+    "subject_id", "subject", "participant_id", "id", "sample_id", "sample",
+)  # fmt: skip
+
+
+def plain(name: str) -> str:
+    """`OS (Months)` and `osMonths` both become `os_months`."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", name)
+    return re.sub(r"[\W_]+", "_", spaced.casefold()).strip("_")
+
+
+def first_named(names: Iterable[str], wanted: Iterable[str]) -> str | None:
+    """The name that spells the earliest of `wanted`, which are plain names."""
+    spelt = {plain(name): name for name in reversed(list(names))}
+    return next((spelt[name] for name in wanted if name in spelt), None)
+
+
+def id_column(names: Iterable[str]) -> str | None:
+    return first_named(names, _ID_NAMES)
+
+
+def resolve(what: str, name: str, known: Iterable[str], place: str = "") -> str:
+    """The known name that the user means by `name`."""
+    choices = list(known)
+    found = name if name in choices else first_named(choices, [plain(name)])
+    if found is None:
+        raise unknown_name(what, name, choices, place)
+    return found

@@ -1,0 +1,51 @@
+"""The options that every analysis shares: what to predict, in whom, and from what."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+
+class Question(TypedDict, total=False):
+    """Each key is also a command-line option: `time_unit` is `--time-unit`.
+
+    Keys
+    ----
+    endpoint
+        `status`, `survival` or a horizon such as `24m`, `2y` or `90d`.
+    time, event
+        The columns of that endpoint, if it is not overall survival.
+    time_unit
+        `days`, `weeks`, `months` or `years`, where the time column's name does not say.
+    outcome
+        A binary or continuous column to predict, in place of an endpoint.
+    positive
+        The value of `event` or `outcome` that means the event happened.
+    where
+        A condition that picks a subgroup.
+    landmark
+        Keep only patients still followed at this month, and admit treatment columns.
+    analytes
+        The analytes to use, `clinical` being one; all by default.
+    baseline
+        The columns of the clinical baseline model.
+    include, exclude
+        Clinical columns to use although their role bars them, or to leave out.
+    """
+
+    endpoint: str | None
+    time: str | None
+    event: str | None
+    time_unit: str | None
+    outcome: str | None
+    positive: str | None
+    where: str | None
+    landmark: float | None
+    analytes: str | Sequence[str] | None
+    baseline: str | Sequence[str] | None
+    include: str | Sequence[str] | None
+    exclude: str | Sequence[str] | None
+
+
+def listed(names: str | Sequence[str] | None) -> list[str]:
+    """Names given as a list or as `a,b`, each once."""
+    items = names.split(",") if isinstance(names, str) else names or []
+    return list(dict.fromkeys(item.strip() for item in items if item.strip()))

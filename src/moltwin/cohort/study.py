@@ -1,0 +1,110 @@
+"""A question applied to a cohort: its outcome, its patients and its predictors."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from moltwin.cohort import cells
+from moltwin.cohort.analyte import Analyte
+from moltwin.cohort.cohort import CLINICAL, Cohort
+from moltwin.cohort.derived import Derivation
+from moltwin.cohort.endpoints import read_outcome
+from moltwin.cohort.names import resolve
+from moltwin.cohort.outcomes import Outcome
+from moltwin.cohort.predictors import Predictors, choose_predictors
+from moltwin.cohort.question import Question, listed
+from moltwin.errors import InputError, unknown_name
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Patients are those of `outcome`, sorted by id so that the order of rows does not matter."""
+
+    cohort: Cohort
+    outcome: Outcome
+    predictors: Predictors
+    analytes: Mapping[str, Analyte | Derivation]
+    flow: list[tuple[str, int]]  # how many patients remain after each step
+    notes: list[str]
+
+    @cached_property
+    def coverage(self) -> pd.DataFrame:
+        """Patients x analytes: who has what."""
+        patients = self.outcome.patients
+
+        def has(analyte: Analyte | Derivation) -> np.ndarray:
+            if isinstance(analyte, Analyte):
+                return patients.isin(analyte.table.index)
+            return np.all([has(self.cohort.analytes[name]) for name in analyte.sources], axis=0)
+
+        return pd.DataFrame({name: has(a) for name, a in self.analytes.items()}, index=patients)
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        """A digest of each table that the analysis reads."""
+        digests = {CLINICAL: _digest(self.cohort.clinical)}
+        for name, analyte in self.analytes.items():
+            if isinstance(analyte, Analyte):
+                digests.setdefault(name, _digest(analyte.table, analyte.kind))
+            else:
+                sources = [_digest(self.cohort.analytes[s].table) for s in analyte.sources]
+                digests[name] = hashlib.sha256(repr((analyte, sources)).encode()).hexdigest()
+        return digests
+
+
+def _digest(table: pd.DataFrame, kind: str = "") -> str:
+    digest = hashlib.sha256(repr((kind, list(table.index), list(table.columns))).encode())
+    if all(dtype == np.float64 for dtype in table.dtypes):
+        digest.update(np.ascontiguousarray(table.to_numpy().T).data)
+    else:
+        digest.update(table.to_csv().encode())
+    return digest.hexdigest()
+
+
+def clinical_analyte(cohort: Cohort, columns: list[str]) -> Analyte:
+    """These clinical columns, for the patients who have any of them."""
+    table = cohort.clinical[columns]
+    known = np.zeros(len(table), dtype=bool)
+    for name in columns:
+        if not known.all():
+            known |= (cells.categories(table[name]) != "").to_numpy()
+    return Analyte(table[known], CLINICAL, source=cohort.source)
+
+
+def choose_analytes(
+    cohort: Cohort, predictors: Predictors, question: Question
+) -> dict[str, Analyte | Derivation]:
+    """The analytes asked for, in the cohort's order."""
+    available: dict[str, Analyte | Derivation] = {**cohort.analytes, **cohort.derived}
+    if predictors.used:
+        available = {CLINICAL: clinical_analyte(cohort, predictors.used), **available}
+    wanted = {resolve("analyte", name, available) for name in listed(question.get("analytes"))}
+    return {name: a for name, a in available.items() if name in wanted or not wanted}
+
+
+def define_study(cohort: Cohort, question: Question) -> Study:
+    for key in question:
+        if key not in Question.__annotations__:
+            raise unknown_name("option", key, Question.__annotations__)
+    flow = [("in the cohort", len(cohort))]
+    if where := question.get("where"):
+        cohort = cohort.where(where)
+        flow.append((f"meet {where}", len(cohort)))
+    outcome, notes = read_outcome(cohort, question)
+    landmark = question.get("landmark")
+    step = f"are still followed at month {landmark:g}" if landmark else "have the outcome recorded"
+    flow.append((step, len(outcome.patients)))
+    outcome = outcome.take(np.argsort(outcome.patients.to_numpy()))
+    cohort = cohort.take(outcome.patients)
+    predictors = choose_predictors(cohort, outcome, question)
+    analytes = choose_analytes(cohort, predictors, question)
+    if not analytes:
+        raise InputError(
+            f"{cohort.source}: nothing is left to predict from. Add an analyte table, or name "
+            "clinical columns with --include; `moltwin inspect` says why each is left out."
+        )
+    return Study(cohort, outcome, predictors, analytes, flow, [*cohort.notes, *notes])

@@ -1,0 +1,71 @@
+"""The checks that every patients x columns table passes on its way into a cohort."""
+
+import numpy as np
+import pandas as pd
+
+from moltwin.arrays import Floats
+from moltwin.cohort import cells
+from moltwin.cohort.names import id_column
+from moltwin.errors import InputError, some
+
+PATIENT_ID = "patient_id"
+_LARGEST = 1e30  # leaves room to compute in single precision
+
+
+def by_patient(table: pd.DataFrame, place: str) -> pd.DataFrame:
+    """Index by unique text ids, taken from an id column if the index does not hold them."""
+    table = table.set_axis([str(name).strip() for name in table.columns], axis="columns")
+    if table.columns.has_duplicates:
+        repeated = table.columns[table.columns.duplicated()].unique()
+        raise InputError(
+            f"{place}: more than one column is called {some(repeated)}. Rename or merge them."
+        )
+    unnamed_numbers = table.index.name is None and pd.api.types.is_integer_dtype(table.index)
+    if unnamed_numbers and (name := id_column(table.columns)):
+        table = table.set_index(name)
+    if len(table) == 0:
+        raise InputError(f"{place}: the table has no patients. Add a row for each, or remove it.")
+    ids = pd.Index([_id_text(value) for value in table.index], name=PATIENT_ID)
+    if (ids == "").any():
+        raise InputError(
+            f"{place}: data row {np.argmax(ids == '') + 1} has no patient id. "
+            "Fill it in, or delete the row."
+        )
+    repeated_ids = ids.str.casefold().duplicated()
+    if repeated_ids.any():
+        raise InputError(
+            f"{place}: duplicate patients; there is more than one row for "
+            f"{some(ids[repeated_ids].unique())}. Keep one row per patient."
+        )
+    return table.set_axis(ids, axis="index")
+
+
+def _id_text(value: object) -> str:
+    if isinstance(value, float):
+        return "" if np.isnan(value) else str(value).removesuffix(".0")
+    return "" if value is None or value is pd.NA else str(value).strip()
+
+
+def all_numbers(table: pd.DataFrame, place: str) -> pd.DataFrame:
+    """The table as finite numbers and NaN."""
+    is_number = np.array([dtype.kind in "fiub" for dtype in table.dtypes], dtype=bool)
+    if is_number.all():
+        values = table.to_numpy(dtype=float, na_value=np.nan)
+    else:
+        values = np.empty(table.shape)
+        values[:, is_number] = table.loc[:, is_number].to_numpy(dtype=float, na_value=np.nan)
+        for position in np.flatnonzero(~is_number).tolist():
+            values[:, position] = cells.as_numbers(table.iloc[:, position], "number", place)
+    _refuse_infinite(values, table, place)
+    return pd.DataFrame(values, index=table.index, columns=table.columns, copy=False)
+
+
+def _refuse_infinite(values: Floats, table: pd.DataFrame, place: str) -> None:
+    infinite = (values > _LARGEST) | (values < -_LARGEST)
+    if infinite.any():
+        row, column = np.argwhere(infinite)[0]
+        raise InputError(
+            f"{place}: column {table.columns[column]!r} is infinite ({values[row, column]}) for "
+            f"patient {table.index[row]!r}; infinite cells in all: {infinite.sum()}. If this is "
+            "the logarithm of zero, add a small count before taking it, or leave the cell empty."
+        )

@@ -1,0 +1,25 @@
+"""The error that users can act on, and the wording that its messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The data or settings cannot be used. The message names the place and the remedy."""
+
+
+def some(values: Iterable[object], limit: int = 5) -> str:
+    """Quote the first few values, and count the rest."""
+    texts = [str(value) for value in values]
+    shown = ", ".join(
+        repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:limit]
+    )
+    return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit} more"
+
+
+def unknown_name(what: str, name: str, known: Iterable[str], place: str = "") -> InputError:
+    """The error for a misspelt name, with the closest match if there is one."""
+    choices = list(known)
+    close = get_close_matches(name, choices, n=1)
+    remedy = f"Did you mean {close[0]!r}?" if close else f"Choose from {some(choices, 20)}."
+    return InputError(f"{place + ': t' if place else 'T'}here is no {what} {name!r}. {remedy}")

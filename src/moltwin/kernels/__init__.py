@@ -1,0 +1,1 @@
+"""Numba loops on plain arrays. Matrices hold features in rows and patients in columns."""

@@ -1,0 +1,121 @@
+"""Eight float32 lanes as a Numba value, and other single instructions that Numba lacks.
+
+The auto-vectoriser keeps running sums in memory and gives up on short loops. These operations
+are generic LLVM vectors, so they compile for any processor. Offsets count elements of a
+contiguous array and are not bounds-checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 8
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_PAIR = ir.VectorType(ir.FloatType(), 2)
+_INT32 = ir.IntType(32)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_LANES = _LanesType("float32x8")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
+    """Make a kernel-callable function from `emit(builder, *llvm_values)`.
+
+    Arrays reach `emit` as pointers to their first element.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        unpacked = [
+            context.make_array(kind)(context, builder, value).data
+            if isinstance(kind, types.Array)
+            else value
+            for kind, value in zip(signature.args, values, strict=True)
+        ]
+        result = emit(builder, *unpacked)
+        return context.get_dummy_value() if signature.return_type == types.void else result
+
+    # Numba reads the number of arguments from the typing function.
+    typers = {
+        1: lambda _, a: (signature, generate),
+        2: lambda _, a, b: (signature, generate),
+        3: lambda _, a, b, c: (signature, generate),
+        4: lambda _, a, b, c, d: (signature, generate),
+    }
+    return intrinsic(typers[len(signature.args)])
+
+
+def _address(builder: Any, data: Any, offset: Any, vector: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+
+
+def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(_INT32, len(picks)), picks)
+    return builder.shuffle_vector(first, second, mask)
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    one = builder.insert_element(ir.Constant(_VECTOR, None), value, _INT32(0))
+    return _shuffle(builder, one, one, [0] * WIDTH)
+
+
+def _add_pair(builder: Any, data: Any, offset: Any, source: Any, source_offset: Any) -> None:
+    target = _address(builder, data, offset, _PAIR)
+    pair = builder.load(_address(builder, source, source_offset, _PAIR), align=4)
+    builder.store(builder.fadd(builder.load(target, align=4), pair), target, align=4)
+
+
+_ARRAY = types.float32[::1]
+
+splat = _instruction(_LANES(types.float32), _splat)
+load = _instruction(
+    _LANES(_ARRAY, types.intp),
+    lambda builder, data, at: builder.load(_address(builder, data, at, _VECTOR), align=4),
+)
+store = _instruction(
+    types.void(_ARRAY, types.intp, _LANES),
+    lambda builder, data, at, lanes: builder.store(
+        lanes, _address(builder, data, at, _VECTOR), align=4
+    ),
+)
+# add_pair(target, i, source, j) adds source[j : j + 2] to target[i : i + 2].
+add_pair = _instruction(types.void(_ARRAY, types.intp, _ARRAY, types.intp), _add_pair)
+# Of the eight pairs held in two vectors, the first and the second members.
+firsts = _instruction(
+    _LANES(_LANES, _LANES), lambda builder, a, b: _shuffle(builder, a, b, list(range(0, 16, 2)))
+)
+seconds = _instruction(
+    _LANES(_LANES, _LANES), lambda builder, a, b: _shuffle(builder, a, b, list(range(1, 16, 2)))
+)
+# if_greater(a, b, x, y) is x in the lanes where a > b, and y elsewhere.
+if_greater = _instruction(
+    _LANES(_LANES, _LANES, _LANES, _LANES),
+    lambda builder, a, b, x, y: builder.select(builder.fcmp_ordered(">", a, b), x, y),
+)
+count_bits = _instruction(types.int64(types.uint64), lambda builder, word: builder.ctpop(word))
+
+
+def _define_operator(symbol: Any, opcode: str) -> None:
+    apply = _instruction(
+        _LANES(_LANES, _LANES), lambda builder, a, b: getattr(builder, opcode)(a, b)
+    )
+    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _LANES else None)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")

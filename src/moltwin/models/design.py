@@ -1,0 +1,156 @@
+"""What models train on: views of one fold's matrix, which share its costly by-products."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import accumulate, pairwise
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from moltwin.arrays import Codes, Floats, Indices, Singles
+from moltwin.kernels.linear import gather
+from moltwin.kernels.ranks import rank_codes
+
+T = TypeVar("T")
+
+_CHUNK = 4096  # features handled at a time, which bounds temporary memory
+_RECENT_FITS = 48
+
+
+class Memo(dict[Hashable, Any]):
+    """Values computed on first use. Unlike `cached_property`, it takes no lock across threads."""
+
+    def recall(self, key: Hashable, compute: Callable[[], T], limit: int | None = None) -> T:
+        if key not in self:
+            if limit is not None and len(self) >= limit:
+                del self[next(iter(self))]
+            self[key] = compute()
+        value: T = self[key]
+        return value
+
+
+class Matrix:
+    """Features x patients, training patients first, with the features in one block per analyte."""
+
+    def __init__(self, values: Singles, n_train: int, widths: Sequence[int] | None = None) -> None:
+        self.values, self.n_train = values, n_train
+        edges = accumulate([len(values)] if widths is None else widths, initial=0)
+        self.blocks = [np.arange(start, stop) for start, stop in pairwise(edges)]
+        self._memo, self._recent = Memo(), Memo()
+
+    def gram_of(self, columns: Indices) -> Floats:
+        """The dot products of all patients over these features."""
+        chunks = (
+            gather(self.values, columns[i : i + _CHUNK])
+            for i in range(0, max(1, len(columns)), _CHUNK)
+        )
+        total: Floats = reduce(np.add, (chunk.T @ chunk for chunk in chunks))
+        return total
+
+    def block_gram(self, block: int) -> Floats:
+        return self._memo.recall(block, lambda: self.gram_of(self.blocks[block]))
+
+    def codes(self) -> tuple[Codes, Codes]:
+        """Each training value's rank within its feature, and each feature's highest rank."""
+        return self._memo.recall("codes", self._rank)
+
+    def _rank(self) -> tuple[Codes, Codes]:
+        codes = np.empty((len(self.values), self.n_train), dtype=np.uint8)
+        top = np.empty(len(self.values), dtype=np.uint8)
+        for start in range(0, len(self.values), _CHUNK):
+            part = slice(start, start + _CHUNK)
+            order = np.argsort(self.values[part, : self.n_train], axis=1)
+            rank_codes(self.values[part], order, codes[part], top[part])
+        return codes, top
+
+    def reuse_fit(self, key: Hashable, compute: Callable[[], T]) -> T:
+        return self._recent.recall(key, compute, _RECENT_FITS)
+
+
+@dataclass(eq=False, slots=True)
+class Design:
+    """Some of a matrix's training patients and features, with their 0/1 labels and weights."""
+
+    matrix: Matrix
+    rows: Indices
+    labels: Floats
+    weights: Floats  # with a mean of one
+    columns: Indices
+    blocks: tuple[int, ...] | None  # set where `columns` are exactly these blocks
+    seed: int
+    memo: Memo = field(default_factory=Memo)
+
+    @classmethod
+    def of_blocks(
+        cls,
+        matrix: Matrix,
+        blocks: tuple[int, ...],
+        rows: Indices,
+        labels: Floats,
+        weights: Floats,
+        seed: int,
+    ) -> Self:
+        columns = np.concatenate([matrix.blocks[block] for block in blocks])
+        return cls(
+            matrix, rows, labels, weights * (len(rows) / weights.sum()), columns, blocks, seed
+        )
+
+    @property
+    def signs(self) -> Floats:
+        return 2 * self.labels - 1
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether working with patients' dot products is cheaper than with the features."""
+        return len(self.columns) >= len(self.rows)
+
+    def gram(self) -> Floats:
+        """The dot products of all the matrix's patients. Over whole blocks they simply add."""
+
+        def compute() -> Floats:
+            if self.blocks is None:
+                return self.matrix.gram_of(self.columns)
+            total: Floats = reduce(np.add, map(self.matrix.block_gram, self.blocks))
+            return total
+
+        return self.memo.recall("gram", compute)
+
+    def among_rows(self, gram: Floats) -> Floats:
+        return gram.take(self.rows, axis=0).take(self.rows, axis=1)
+
+    def basis(self) -> Floats:
+        """These patients' Gram matrix if the design is wide, and otherwise their features."""
+        return self.memo.recall(
+            "basis", lambda: self.among_rows(self.gram()) if self.is_wide else self.features()
+        )
+
+    def features(self) -> Floats:
+        return gather(self.matrix.values, self.columns).take(self.rows, axis=1)
+
+    def take_patients(self, positions: Indices, seed: int) -> Self:
+        weights = self.weights[positions]
+        return replace(
+            self,
+            rows=self.rows[positions],
+            labels=self.labels[positions],
+            weights=weights * (len(weights) / weights.sum()),
+            seed=seed,
+            memo=Memo({"gram": self.memo["gram"]} if "gram" in self.memo else {}),
+        )
+
+    def take_features(self, kept: Indices, dropped: Indices | None = None) -> Self:
+        """Keep the columns at positions `kept`. Naming the few `dropped` can save a Gram matrix."""
+        memo = Memo()
+        if dropped is not None and "gram" in self.memo and len(dropped) < len(kept):
+            memo["gram"] = self.memo["gram"] - self.matrix.gram_of(self.columns[dropped])
+        return Design(  # type: ignore[return-value]
+            self.matrix,
+            self.rows,
+            self.labels,
+            self.weights,
+            self.columns[kept],
+            None,
+            self.seed,
+            memo,
+        )

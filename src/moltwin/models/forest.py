@@ -1,0 +1,71 @@
+"""The random forest."""
+
+from dataclasses import dataclass
+from math import isqrt
+from typing import Self
+
+import numpy as np
+from scipy.special import logit
+
+from moltwin.arrays import Floats, Indices, Singles
+from moltwin.kernels.trees import LEAF, Int32s, average_leaves, grow_forest
+from moltwin.models.base import Classifier
+from moltwin.models.design import Design
+from moltwin.storage.objects import require, storable
+
+
+@storable("forest_rule")
+@dataclass(frozen=True, eq=False)
+class ForestRule:
+    """The node arrays are those of `grow_forest`."""
+
+    columns: Indices
+    roots: Int32s
+    feature: Int32s
+    number: Singles
+    left: Int32s
+    importance: Floats
+
+    def check(self) -> None:
+        n = len(self.feature)
+        require(self.feature.shape == self.number.shape == self.left.shape == (n,), "nodes")
+        require(self.importance.shape == self.columns.shape, "importances")
+        require(self.roots.ndim == 1 and 0 <= self.roots.min() <= self.roots.max() < n, "roots")
+        require(((self.feature >= LEAF) & (self.feature < len(self.columns))).all(), "splits")
+        splits = np.flatnonzero(self.feature != LEAF)
+        require(((self.left[splits] > splits) & (self.left[splits] < n - 1)).all(), "branches")
+
+    def score(self, values: Singles, rows: Indices) -> Floats:
+        nodes = self.roots, self.feature, self.number, self.left
+        votes = average_leaves(values, self.columns, rows, *nodes)
+        spare = 0.5 / len(self.roots)  # half a vote for each side keeps the odds finite
+        return logit((votes + spare) / (1 + 2 * spare))
+
+    def detached(self) -> Self:
+        return self
+
+
+class RandomForest(Classifier):
+    """Full-depth Gini trees on bootstrap samples, trying the square root of the features per split.
+
+    Splits are exact for features with up to 256 distinct training values. Beyond that they fall
+    between 256 groups of equally many values.
+    """
+
+    def __init__(self, n_estimators: int = 100, random_state: int | None = None) -> None:
+        self.n_estimators = n_estimators
+        self.random_state = random_state
+
+    def _train(self, design: Design) -> ForestRule:
+        nodes = grow_forest(
+            design.matrix.values,
+            *design.matrix.codes(),
+            design.columns,
+            design.rows,
+            design.labels,
+            design.weights.cumsum(),
+            self.n_estimators,
+            isqrt(len(design.columns)),
+            design.seed,
+        )
+        return ForestRule(design.columns, *nodes)

@@ -1,0 +1,55 @@
+"""The look that all figures share. Colours stay distinct under colour blindness."""
+
+import io
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+T = TypeVar("T")
+
+BLUE, ORANGE, GREY, INK = "#0f6b99", "#d9730d", "#8a939b", "#1f2933"
+# Paul Tol's muted scheme.
+CATEGORIES = (
+    "#332288", "#88ccee", "#44aa99", "#117733", "#999933", "#ddcc77", "#cc6677", "#882255",
+    "#aa4499", "#bbbbbb",
+)  # fmt: skip
+HATCHES = ("", "///", "...", "xxx")
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 9.5,
+    "text.color": INK,
+    "text.parse_math": False,  # a feature's name is text, dollar signs and all
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.axisbelow": True,
+    "grid.color": "#e8ebee",
+    "legend.frameon": False,
+    "svg.hashsalt": "moltwin",
+    "savefig.dpi": 200,
+}
+
+
+def canvas(width: float, height: float) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    return figure, figure.add_subplot()
+
+
+def shortened(text: str, limit: int = 36) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def as_svg(draw: Callable[[T], Figure | None], subject: T) -> str | None:
+    """The figure that `draw` makes of `subject`, or None if it has nothing to show."""
+    with rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = draw(subject)
+        if figure is None:
+            return None
+        buffer = io.StringIO()
+        figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return buffer.getvalue()

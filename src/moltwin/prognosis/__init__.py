@@ -1,0 +1,1 @@
+"""Searching analyte combinations and models, and fitting, saving and applying the one chosen."""

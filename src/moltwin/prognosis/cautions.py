@@ -1,0 +1,42 @@
+"""What a reader of a search result should be told."""
+
+import pandas as pd
+
+from moltwin.errors import some
+from moltwin.prognosis.selection import MAX_EXHAUSTIVE_ANALYTES, Selection
+
+FEW_PER_CLASS = 20
+
+
+def cautions(selection: Selection, results: pd.DataFrame, analytes: pd.DataFrame) -> list[str]:
+    problem, notes = selection.grid.problem, []
+    events, others = (int((problem.outcome.labels == label).sum()) for label in (1, 0))
+    if min(events, others) < FEW_PER_CLASS:
+        notes.append(
+            f"With {events} events and {others} patients without one, there are too few for a "
+            "dependable model or a precise estimate."
+        )
+    if selection.space.greedy:
+        notes.append(
+            f"With more than {MAX_EXHAUSTIVE_ANALYTES} analytes the search was greedy: it added "
+            "the best analyte until none helped, and did not try every combination."
+        )
+    if not selection.assessment.plan.ranks_within_folds:
+        notes.append(
+            "Leave-one-out predictions are pooled to give each combination's AUC, which biases it "
+            "downwards."
+        )
+    if problem.complete_cases and results["patients"].nunique() > 1:
+        notes.append(
+            "Each combination uses only the patients who have all of its analytes, so the rows "
+            "of the results describe different patients."
+        )
+    if skipped := results.loc[results["accuracy"].isna(), "analytes"].nunique():
+        notes.append(f"{skipped} combinations have too few complete patients, and no scores.")
+    tested = analytes.dropna(subset="availability_p")
+    if tied := list(tested.loc[tested["availability_p"] < 0.05 / max(1, len(tested)), "analyte"]):
+        notes.append(
+            f"Whether a patient has {some(tied)} is itself tied to the outcome. A model may learn "
+            "who was assayed rather than what was measured."
+        )
+    return notes

@@ -1,0 +1,90 @@
+"""Training one model on all patients."""
+
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from typing import Any, Unpack
+
+import numpy as np
+
+from moltwin.cohort import Cohort, Question, Study, define_study
+from moltwin.errors import InputError
+from moltwin.models.registry import DEFAULT_MODEL, choose_models
+from moltwin.models.rules import DetachedRule
+from moltwin.prepare.preparation import AnalyteInput
+from moltwin.prognosis.grid import Assessment, Grid
+from moltwin.prognosis.importance import train, whole_cohort
+from moltwin.prognosis.model import Model
+from moltwin.prognosis.problem import Problem
+from moltwin.prognosis.selection import Candidate, Selection, Space
+from moltwin.prognosis.settings import DEFAULT_CV
+from moltwin.stats.intervals import Interval, metric_interval
+from moltwin.tasks import Runner
+from moltwin.version import __version__
+
+
+def versions() -> dict[str, str]:
+    libraries = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
+    return {"moltwin": __version__, **{name: version(name) for name in libraries}}
+
+
+def fit(
+    cohort: Cohort,
+    *,
+    model: str | None = None,
+    seed: int = 0,
+    runner: Runner | None = None,
+    **question: Unpack[Question],
+) -> Model:
+    """Train one model on all the chosen analytes, with risks calibrated by cross-validation.
+
+    Nothing is selected, so the cross-validated AUC in `Model.details` needs no correction.
+    """
+    names = choose_models(model or DEFAULT_MODEL, "binary")
+    if len(names) > 1:
+        raise InputError(f"--model {model!r} names several models. Name one, or use search.")
+    study = define_study(cohort, question)
+    problem = Problem.of(study, paper=False, complete_cases=False, seed=seed)
+    space = Space(tuple(study.analytes), names, "auc")
+    selection = Selection(
+        Grid(problem, runner or Runner()), space, Assessment.of(problem, problem.plan(DEFAULT_CV))
+    )
+    selection.grid.compute([selection.request([space.analytes])], "Calibrating")
+    selection.add([space.analytes])
+    auc = metric_interval("auc", selection.scores()[0], selection.assessment.held_out)
+    return final_model(study, selection, {"auc": auc})
+
+
+def final_model(study: Study, selection: Selection, performance: dict[str, Interval]) -> Model:
+    """The selection's winner, trained on everyone."""
+    problem, winner = selection.grid.problem, selection.candidate(selection.best())
+    labels = problem.outcome.labels[problem.eligible(winner.analytes)]
+    details: dict[str, Any] = {
+        "endpoint": study.outcome.name,
+        "patients": int((labels >= 0).sum()),
+        "events": int((labels == 1).sum()),
+        "performance": {
+            metric: asdict(value) for metric, value in performance.items() if value.estimate >= 0
+        },
+        "simulated": study.cohort.simulated,
+        "notes": study.notes,
+        "seed": problem.seed,
+        "versions": versions(),
+    }
+    inputs, rule = selection.grid.runner.one(_train_on_everyone, problem, winner, "Training")
+    return Model(
+        winner.model, study.outcome.description, inputs, rule, selection.calibration(), details
+    )
+
+
+def _train_on_everyone(
+    problem: Problem, winner: Candidate
+) -> tuple[dict[str, AnalyteInput], DetachedRule]:
+    fold = whole_cohort(problem, winner.analytes)
+    trained = train(fold, winner)
+    assert trained is not None  # the winner had enough patients
+    rule, inputs = trained[0], {}
+    for name, preparation in fold.preparations.items():
+        _, used = fold.locate(rule.columns, name)
+        if len(used):
+            inputs[name] = preparation.detached(used)
+    return inputs, replace(rule, columns=np.arange(len(rule.columns)))  # type: ignore[type-var]

@@ -1,0 +1,95 @@
+"""Which features and analytes the chosen models lean on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from moltwin.arrays import Floats
+from moltwin.cohort.resampling import Plan, Split
+from moltwin.models.design import Design
+from moltwin.models.registry import MODELS
+from moltwin.models.rules import DetachedRule
+from moltwin.prognosis.problem import Combination, Fold, Problem
+from moltwin.prognosis.selection import Candidate, Selection
+from moltwin.tasks import Runner, Task, stop_if_cancelled
+
+TOP_FEATURES = 20
+TOP_MODELS = 15
+
+
+def whole_cohort(problem: Problem, analytes: Combination) -> Fold:
+    everyone = np.arange(len(problem))
+    return Fold(problem, analytes, everyone, everyone[:0], "final")
+
+
+def train(fold: Fold, candidate: Candidate) -> tuple[DetachedRule, Design] | None:
+    design = fold.design(candidate.analytes)
+    return design and (MODELS[candidate.model].build().train(design).detached(), design)
+
+
+def _shares(rule: DetachedRule) -> Floats:
+    return rule.importance / (rule.importance.sum() or 1.0)
+
+
+def _in_one_fold(problem: Problem, argument: tuple[Plan, Split, Candidate]) -> pd.DataFrame:
+    plan, split, candidate = argument
+    rows = plan.train(split)
+    fold = Fold(problem, candidate.analytes, rows, rows[:0], split.name)
+    table = pd.DataFrame(columns=["analyte", "feature", "importance", "correlation", "top"])
+    if (trained := train(fold, candidate)) is None:
+        return table
+    rule, design = trained
+    values = fold.matrix.values[rule.columns][:, design.rows]
+    outcome = design.labels - design.labels.mean()
+    with np.errstate(invalid="ignore", divide="ignore"):
+        correlation = values @ outcome / (len(outcome) * values.std(axis=1) * outcome.std())
+    analytes, features = np.empty((2, len(rule.columns)), dtype=object)
+    for name, preparation in fold.preparations.items():
+        inside, used = fold.locate(rule.columns, name)
+        analytes[inside], features[inside] = name, preparation.detached(used).names
+    shares = _shares(rule)
+    top = pd.Series(shares).rank(ascending=False, method="first").to_numpy() <= TOP_FEATURES
+    columns = analytes, features, shares, correlation, top
+    return pd.DataFrame(dict(zip(table.columns, columns, strict=True)))[shares > 0]
+
+
+def feature_importance(
+    problem: Problem, plan: Plan, winner: Candidate, runner: Runner
+) -> pd.DataFrame:
+    """The winner's features over its folds, the most important first."""
+    tasks = [Task(split.name, (plan, split, winner)) for split in plan.splits]
+    folds = runner.map(_in_one_fold, problem, tasks, "Ranking features")
+    groups = pd.concat([f for f in folds if len(f)] or folds).groupby(["analyte", "feature"])
+    table = pd.DataFrame(
+        {
+            "importance": groups["importance"].sum() / len(tasks),
+            "chosen_in_folds": groups.size() / len(tasks),
+            f"top_{TOP_FEATURES}_in_folds": groups["top"].sum() / len(tasks),
+            "correlation": groups["correlation"].mean(),
+        },
+        dtype=float,
+    )
+    return table.sort_values("importance", ascending=False, kind="stable").reset_index()
+
+
+def _analyte_shares(problem: Problem, candidates: Sequence[Candidate]) -> pd.DataFrame:
+    """Each analyte's part of each candidate's importance, when trained on all patients."""
+    analytes = tuple(sorted({name for candidate in candidates for name in candidate.analytes}))
+    fold = whole_cohort(problem, analytes)
+    shares = np.zeros((len(candidates), len(analytes)))
+    for row, candidate in zip(shares, candidates, strict=True):
+        stop_if_cancelled()
+        if trained := train(fold, candidate):
+            rule = trained[0]
+            row[:] = [_shares(rule)[fold.locate(rule.columns, name)[0]].sum() for name in analytes]
+    return pd.DataFrame(shares, columns=analytes)
+
+
+def top_models(selection: Selection, results: pd.DataFrame) -> pd.DataFrame:
+    """The first rows of `results`, with a `share_` column for every analyte."""
+    rows = np.argsort(-selection.merits, kind="stable")[:TOP_MODELS]
+    grid, leaders = selection.grid, [selection.candidate(row) for row in rows]
+    shares = grid.runner.one(_analyte_shares, grid.problem, leaders, "Weighing analytes")
+    shares = shares.reindex(columns=selection.space.analytes, fill_value=0.0).add_prefix("share_")
+    return results.head(len(rows))[["analytes", "model", "auc", "accuracy", "ppv"]].join(shares)

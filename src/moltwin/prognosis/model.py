@@ -1,0 +1,160 @@
+"""A finished model: its preparation, its rule and its calibration, with no patient's data."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from moltwin.arrays import Mask, Singles
+from moltwin.cohort import CLINICAL, Cohort
+from moltwin.cohort.names import first_named, plain
+from moltwin.errors import InputError, some
+from moltwin.models.calibration import Calibration
+from moltwin.models.rules import DetachedRule
+from moltwin.prepare import components  # noqa: F401  (registers its stored form)
+from moltwin.prepare.preparation import AnalyteInput
+from moltwin.storage.archive import read_archive, write_archive
+from moltwin.storage.objects import require, storable
+
+_log = logging.getLogger(__name__)
+
+
+@storable("model")
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """What `fit` and `search` return, and what an `.mtw` file holds.
+
+    Attributes
+    ----------
+    name
+        The model's name in the registry.
+    predicts
+        The event whose probability is the risk, in words.
+    inputs
+        The analytes that it reads, each with its columns.
+    details
+        The endpoint, the numbers of training patients and events, the estimated performance, the
+        seed and the versions.
+    """
+
+    name: str
+    predicts: str
+    inputs: dict[str, AnalyteInput]
+    rule: DetachedRule
+    calibration: Calibration
+    details: dict[str, Any]
+
+    def check(self) -> None:
+        width = sum(len(analyte.columns) for analyte in self.inputs.values())
+        require(np.array_equal(self.rule.columns, np.arange(width)), "number of features")
+
+    def __repr__(self) -> str:
+        return f"Model({self.name} on {'+'.join(self.inputs) or 'no features'}: {self.predicts})"
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        write_archive(self, Path(path), overwrite=overwrite)
+
+    def predict(self, cohort: Cohort, *, impute_absent: bool = False) -> pd.DataFrame:
+        """Each patient's `risk`, and their `missing_analytes`, which count as average.
+
+        A patient's risk depends on that patient alone. Columns that the cohort lacks altogether
+        are an error, unless `impute_absent` fills them from the training patients.
+        """
+        needs = {name: _needs(name, analyte) for name, analyte in self.inputs.items()}
+        tables = _source_tables(cohort, {source for need in needs.values() for source in need})
+        blocks = [np.empty((0, len(cohort)), dtype=np.float32)]
+        missing: list[list[str]] = [[] for _ in range(len(cohort))]
+        for name, analyte in self.inputs.items():
+            values, present = _features(name, analyte, cohort, tables, impute_absent)
+            blocks.append(values)
+            for patient in np.flatnonzero(~present):
+                missing[patient].append(name)
+            if not present.all():
+                _log.warning("%d of %d patients lack %s.", (~present).sum(), len(cohort), name)
+        scores = self.rule.score(np.concatenate(blocks), np.arange(len(cohort)))
+        return pd.DataFrame(
+            {
+                "risk": expit(self.calibration.apply(scores)),
+                "missing_analytes": ["+".join(names) for names in missing],
+            },
+            index=cohort.patients,
+        )
+
+
+def load(path: str | Path) -> Model:
+    """Open an `.mtw` file. Nothing in it is run as code."""
+    model = read_archive(Path(path))
+    if not isinstance(model, Model):
+        raise InputError(f"{path} holds no prediction model. Give a file that `fit` wrote.")
+    return model
+
+
+def _needs(name: str, analyte: AnalyteInput) -> Mapping[str, list[str]]:
+    return analyte.derivation.needs if analyte.derivation else {name: analyte.columns}
+
+
+def _source_tables(cohort: Cohort, sources: set[str]) -> dict[str, tuple[pd.DataFrame, str]]:
+    """The cohort's table, and its place, for each source that it has."""
+    available = {name: (a.table, a.source) for name, a in cohort.analytes.items()}
+    if cohort.roles:
+        # A lone table is read as clinical, but can only be meant as the model's one analyte.
+        lone = next(iter(sources)) if len(sources) == 1 and not available else CLINICAL
+        available[lone] = cohort.clinical, cohort.source
+    spelt = {s: s if s in available else first_named(available, [plain(s)]) for s in sources}
+    if sources and not any(spelt.values()):
+        raise InputError(
+            f"The model reads {some(sorted(sources), 12)}, and the cohort has only "
+            f"{some(available, 12)}. Name each table as it was named in training."
+        )
+    return {source: available[name] for source, name in spelt.items() if name}
+
+
+def _with_columns(
+    table: pd.DataFrame, place: str, columns: list[str], impute: bool
+) -> pd.DataFrame:
+    """The table with the model's spelling of each column that it needs."""
+    if absent := [name for name in dict.fromkeys(columns) if name not in table.columns]:
+        wanted = {plain(name): name for name in absent}
+        spare = table.columns.difference(columns)
+        respelt = {name: wanted.pop(plain(name)) for name in spare if plain(name) in wanted}
+        table = table.rename(columns=respelt)
+        absent = [name for name in absent if name not in table.columns]
+    if not absent:
+        return table
+    total = len(set(columns))
+    problem = f"{place} lacks {len(absent)} of the {total} columns the model reads: {some(absent)}."
+    if len(absent) == total:
+        raise InputError(f"{problem} Name the columns as they were named in training.")
+    if not impute:
+        raise InputError(f"{problem} Add them, or pass --impute-absent to use training medians.")
+    _log.warning("%s They are filled from the training patients.", problem)
+    return table.reindex(columns=[*table.columns, *absent])
+
+
+def _features(
+    name: str,
+    analyte: AnalyteInput,
+    cohort: Cohort,
+    tables: Mapping[str, tuple[pd.DataFrame, str]],
+    impute: bool,
+) -> tuple[Singles, Mask]:
+    needs = _needs(name, analyte)
+    if not needs.keys() <= tables.keys():
+        nothing = np.zeros((len(analyte.columns), len(cohort)), dtype=np.float32)
+        return nothing, np.zeros(len(cohort), dtype=bool)
+    sources = {s: _with_columns(*tables[s], columns, impute) for s, columns in needs.items()}
+    if analyte.derivation:
+        table, place = analyte.derivation.transform(sources), name
+    else:
+        table, place = sources[name], tables[name][1]
+    readings = analyte.read(table, cohort.patients, place)
+    for column, levels in analyte.levels.items():
+        if unseen := sorted(set(readings.texts[column].tolist()) - {"", *levels}):
+            message = "%s: %s in column %r were rare or unseen in training, and count as missing."
+            _log.warning(message, place, some(unseen), column)
+    return analyte.transform(readings, readings.present), readings.present

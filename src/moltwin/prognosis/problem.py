@@ -1,0 +1,167 @@
+"""A study as arrays, and its folds."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from moltwin.arrays import Floats, Indices, Mask
+from moltwin.cohort import Analyte, Binary, Derivation, Horizon, Study, Survival
+from moltwin.cohort.outcomes import Dichotomous
+from moltwin.cohort.resampling import Plan, make_plan
+from moltwin.cohort.study import clinical_analyte
+from moltwin.errors import InputError
+from moltwin.models.design import Design, Matrix
+from moltwin.prepare.preparation import Preparation, prepare
+from moltwin.prepare.readings import Forms, Readings
+from moltwin.prepare.recipes import Recipe, recipe_for
+from moltwin.tasks import derive_seed
+
+Combination = tuple[str, ...]
+
+BASELINE = "+baseline"  # the baseline's columns as an analyte; no real name holds a plus sign
+MIN_PER_CLASS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Everything that a task needs. Patients are positions in `outcome.patients`."""
+
+    outcome: Dichotomous
+    readings: Mapping[str, Readings]
+    derivations: Mapping[str, Derivation]
+    sources: Mapping[str, Analyte]
+    recipes: Mapping[str, Recipe]
+    present: Mapping[str, Mask]
+    complete_cases: bool
+    seed: int
+    name: str = "observed"
+
+    @classmethod
+    def of(cls, study: Study, *, paper: bool, complete_cases: bool, seed: int) -> Self:
+        outcome = _binary_outcome(study)
+        measured = {name: a for name, a in study.analytes.items() if isinstance(a, Analyte)}
+        derived = {name: a for name, a in study.analytes.items() if not isinstance(a, Analyte)}
+        if study.predictors.baseline:
+            measured[BASELINE] = clinical_analyte(study.cohort, study.predictors.baseline)
+        readings = {
+            name: Readings.of(a.table, outcome.patients, Forms.of(a.table), a.source)
+            for name, a in measured.items()
+        }
+        recipes = {name: recipe_for(a.kind, paper=paper) for name, a in measured.items()}
+        present = {name: values.present for name, values in readings.items()}
+        for name in derived:
+            recipes[name] = recipe_for("other", paper=paper)
+            present[name] = study.coverage[name].to_numpy()
+        sources = {s: study.cohort.analytes[s] for d in derived.values() for s in d.sources}
+        return cls(outcome, readings, derived, sources, recipes, present, complete_cases, seed)
+
+    def __len__(self) -> int:
+        return len(self.outcome.patients)
+
+    @cached_property
+    def labels(self) -> Floats:
+        return self.outcome.labels
+
+    def width(self, name: str) -> int | None:
+        """The number of columns read; a derived analyte's is known only within a fold."""
+        readings = self.readings.get(name)
+        return len(readings.names) + len(readings.texts) if readings else None
+
+    def eligible(self, combination: Combination) -> Mask:
+        """The patients on whom a combination is trained and scored."""
+        if not self.complete_cases:
+            return np.ones(len(self), dtype=bool)
+        everything: Mask = np.logical_and.reduce([self.present[name] for name in combination])
+        return everything
+
+    def has_enough_patients(self, combination: Combination) -> bool:
+        labels = self.labels[self.eligible(combination)]
+        return bool(min((labels == 0).sum(), (labels == 1).sum()) >= MIN_PER_CLASS)
+
+    def plan(self, cv: str | pd.Series) -> Plan:
+        return make_plan(cv, self.outcome.patients, self.labels, self.seed)
+
+    def permuted(self, number: int) -> Self:
+        """The same data with the outcomes dealt out at random."""
+        rng = np.random.default_rng(derive_seed(self.seed, "permutation", number))
+        shuffled = self.outcome.data.iloc[rng.permutation(len(self))].set_axis(
+            self.outcome.patients
+        )
+        return replace(
+            self, outcome=replace(self.outcome, data=shuffled), name=f"permuted {number}"
+        )
+
+    def prepare(self, name: str, train: Indices, seed: int) -> Preparation:
+        if name in self.readings:
+            return prepare(self.readings[name], train, self.recipes[name])
+        derivation, outcome = self.derivations[name], self.outcome.take(train)
+        sources = {source: self.sources[source] for source in derivation.sources}
+        training = {s: analyte.of_patients(outcome.patients) for s, analyte in sources.items()}
+        fitted = derivation.fit(training, outcome, derive_seed(seed, name))
+        table = fitted.transform({source: analyte.table for source, analyte in sources.items()})
+        readings = Readings.of(table, self.outcome.patients, Forms([], [], {}), name)
+        return prepare(readings, train, self.recipes[name], fitted)
+
+
+class Fold:
+    """Analytes prepared once on `train`, for every combination and model that uses them.
+
+    Only the training patients' outcomes are ever read here.
+    """
+
+    def __init__(
+        self, problem: Problem, analytes: Iterable[str], train: Indices, test: Indices, name: str
+    ) -> None:
+        self._problem, self._train = problem, train
+        self._seed = derive_seed(problem.seed, name)
+        self.preparations = {a: problem.prepare(a, train, self._seed) for a in analytes}
+        patients = np.concatenate([train, test])
+        blocks = [preparation.transform(patients) for preparation in self.preparations.values()]
+        self.matrix = Matrix(np.concatenate(blocks), len(train), [len(block) for block in blocks])
+        self.blocks = {analyte: block for block, analyte in enumerate(self.preparations)}
+        outcome = problem.outcome.take(train)
+        self._labels, self._weights = outcome.labels, outcome.weights
+
+    def design(self, combination: Combination) -> Design | None:
+        """None if there is no one to train on."""
+        rows = np.flatnonzero(
+            self._problem.eligible(combination)[self._train] & (self._weights > 0)
+        )
+        if len(rows) == 0:
+            return None
+        blocks = tuple(self.blocks[name] for name in combination)
+        labels, weights = self._labels[rows], self._weights[rows]
+        return Design.of_blocks(self.matrix, blocks, rows, labels, weights, self._seed)
+
+    def locate(self, columns: Indices, analyte: str) -> tuple[Indices, Indices]:
+        """Which of a rule's `columns` lie in this analyte, and where in it."""
+        block = self.matrix.blocks[self.blocks[analyte]]
+        inside = np.flatnonzero(np.isin(columns, block))
+        return inside, columns[inside] - block[:1].sum()
+
+
+def _binary_outcome(study: Study) -> Dichotomous:
+    outcome, place = study.outcome, study.cohort.source
+    if isinstance(outcome, Survival):
+        raise InputError(
+            "The models here predict yes-or-no outcomes, not time to event. "
+            "Use a horizon such as --endpoint 24m, which respects censoring, or --endpoint status."
+        )
+    if not isinstance(outcome, Binary | Horizon):
+        raise InputError(
+            f"{place}: column {outcome.name!r} is continuous, and the models here predict "
+            "yes-or-no outcomes. Add a 0/1 column, or name the event's value with --positive."
+        )
+    events, others = (int((outcome.labels == label).sum()) for label in (1, 0))
+    if min(events, others) < MIN_PER_CLASS:
+        fault = "only one outcome class" if min(events, others) == 0 else "too few of one class"
+        raise InputError(
+            f"{place}: column {outcome.columns[0]!r} has {fault} for {outcome.description}: "
+            f"{events} patients with the event and {others} without. At least {MIN_PER_CLASS} of "
+            "each are needed. Choose another endpoint, widen --where, or add patients."
+        )
+    return outcome

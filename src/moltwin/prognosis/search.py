@@ -1,0 +1,167 @@
+"""The search from start to finish."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from moltwin.cohort import Cohort, Horizon, Question, Study, define_study
+from moltwin.cohort.names import resolve
+from moltwin.cohort.resampling import LEAVE_ONE_OUT, Plan
+from moltwin.errors import InputError
+from moltwin.models.registry import choose_models
+from moltwin.prognosis import tables
+from moltwin.prognosis.cautions import cautions
+from moltwin.prognosis.estimates import Estimates, estimate
+from moltwin.prognosis.fitting import final_model, versions
+from moltwin.prognosis.grid import Assessment, Grid
+from moltwin.prognosis.importance import feature_importance, top_models
+from moltwin.prognosis.performance import Performance
+from moltwin.prognosis.permutation import permutation_test
+from moltwin.prognosis.problem import MIN_PER_CLASS, Problem
+from moltwin.prognosis.result import SearchResult
+from moltwin.prognosis.selection import Selection, Space
+from moltwin.prognosis.settings import DEFAULT_CV, Settings
+from moltwin.tasks import Runner
+
+_RANKING_METRICS = ("auc", "accuracy", "brier")
+_NESTABLE_FOLDS = range(3, 11)
+
+
+def search(
+    cohort: Cohort,
+    *,
+    models: str | Sequence[str] | None = None,
+    cv: str | pd.Series | None = None,
+    metric: str = "auc",
+    nested: bool = True,
+    paper: bool = False,
+    complete_cases: bool | None = None,
+    permutations: int = 0,
+    seed: int = 0,
+    runner: Runner | None = None,
+    **question: Unpack[Question],
+) -> SearchResult:
+    """Try every combination of analytes with every model, and say how the winner will really do.
+
+    Parameters
+    ----------
+    models
+        Model names, or the sets `fast` (the default), `paper` and `all`.
+    cv
+        `loo`, folds x repeats such as `5x3` (the default), or a series of fold labels indexed by
+        patient, which keeps related patients in one fold.
+    metric
+        What picks the winner: `auc`, `accuracy` or `brier`.
+    nested
+        Whether to cross-validate the whole selection, which gives the headline.
+    paper
+        Make the defaults those of Osipov et al. (Nat Cancer, 2024): status, leave-one-out,
+        complete cases, their preparation and their seven models.
+    complete_cases
+        Train and score each combination only on patients who have all of its analytes.
+    permutations
+        How many times to repeat the search with shuffled outcomes, for a p-value.
+    runner
+        Workers, progress, checkpoints and cancelling.
+    **question
+        The endpoint, subgroup and predictors; see `Question`.
+    """
+    if paper and not (question.get("endpoint") or question.get("outcome")):
+        question["endpoint"] = "status"
+    models = ("paper" if paper else "fast") if models is None else models
+    cv = (LEAVE_ONE_OUT if paper else DEFAULT_CV) if cv is None else cv
+    complete_cases = paper if complete_cases is None else complete_cases
+
+    study = define_study(cohort, question)
+    problem = Problem.of(study, paper=paper, complete_cases=complete_cases, seed=seed)
+    if not any(problem.has_enough_patients((name,)) for name in study.analytes):
+        raise InputError(
+            f"No analyte has {MIN_PER_CLASS} patients with the event and {MIN_PER_CLASS} without. "
+            "Add patients, or choose another endpoint."
+        )
+    plan = problem.plan(cv)
+    outer_plan = _outer_plan(problem, plan, given=isinstance(cv, pd.Series)) if nested else None
+    settings = Settings(
+        models=choose_models(models, "binary"),
+        metric=resolve("metric", metric, _RANKING_METRICS),
+        cv=plan.name,
+        nested_cv=outer_plan and outer_plan.name,
+        paper=paper,
+        complete_cases=complete_cases,
+        permutations=permutations,
+        seed=seed,
+        question={key: value for key, value in sorted(question.items()) if value is not None},
+    )
+    identity = repr((settings, study.hashes, study.predictors, versions())).encode()
+    fingerprint = hashlib.sha256(identity + plan.assignment.tobytes()).hexdigest()
+
+    grid = Grid(problem, (runner or Runner()).for_run(fingerprint))
+    space = Space(tuple(study.analytes), settings.models, settings.metric)
+    selection = Selection(grid, space, Assessment.of(problem, plan))
+    return _result(study, settings, selection, estimate(selection, outer_plan), cv)
+
+
+def _outer_plan(problem: Problem, plan: Plan, *, given: bool) -> Plan:
+    if not given:
+        usable = plan.n_folds in _NESTABLE_FOLDS and plan.ranks_within_folds
+        return plan if usable else problem.plan(DEFAULT_CV)
+    # Any other folds would part the patients that the user keeps together.
+    if plan.n_folds < _NESTABLE_FOLDS.start:
+        raise InputError("Nesting needs at least three folds in cv. Add one, or pass nested=False.")
+    return plan
+
+
+def _result(
+    study: Study,
+    settings: Settings,
+    selection: Selection,
+    estimates: Estimates,
+    cv: str | pd.Series,
+) -> SearchResult:
+    problem, runner = selection.grid.problem, selection.grid.runner
+    labels, row = problem.outcome.labels, selection.best()
+    performance = Performance.of(estimates)
+    results = tables.results_table(selection)
+    leaders = top_models(selection, results)
+    analytes = tables.analyte_table(selection, estimates, leaders)
+    known, weighted = int(np.isfinite(labels).sum()), isinstance(problem.outcome, Horizon)
+    labelled = [("have the event by the horizon, or are followed that long", known)]
+    nested_predictions = tables.predictions_table(
+        problem, estimates.assessment, risk=estimates.chosen, clinical_risk=estimates.clinical
+    )
+    return SearchResult(
+        best=selection.candidate(row),
+        apparent=float(results[settings.metric].iloc[0]),
+        performance=performance,
+        model=final_model(study, selection, performance.metrics if settings.nested_cv else {}),
+        results=results,
+        predictions=tables.predictions_table(
+            problem, selection.assessment, risk=selection.scores()[row]
+        ),
+        nested_predictions=nested_predictions if settings.nested_cv else None,
+        analytes=analytes,
+        top_models=leaders,
+        features=feature_importance(
+            problem, selection.assessment.plan, selection.candidate(row), runner
+        ),
+        permutation=permutation_test(selection, cv, settings.permutations),
+        coverage=study.coverage,
+        endpoint=study.outcome.name,
+        predicts=study.outcome.description,
+        patients=known,
+        events=int((labels == 1).sum()),
+        weighted=weighted,
+        flow=study.flow + labelled if weighted else study.flow,
+        baseline_columns=study.predictors.baseline,
+        excluded_columns=study.predictors.excluded,
+        greedy=selection.space.greedy,
+        simulated=study.cohort.simulated,
+        notes=[*study.notes, *cautions(selection, results, analytes)],
+        settings=settings,
+        versions=versions(),
+        input_hashes=study.hashes,
+        fingerprint=runner.fingerprint,
+    )

@@ -1,0 +1,1 @@
+"""Words, pages and files from result objects. No statistics are computed here."""

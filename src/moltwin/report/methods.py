@@ -1,0 +1,66 @@
+"""The methods paragraph, written from what was actually run."""
+
+from moltwin.cohort.resampling import LEAVE_ONE_OUT
+from moltwin.prepare.recipes import Recipe
+from moltwin.prognosis.result import SearchResult
+from moltwin.report.verdict import model_label
+from moltwin.stats.metrics import METRIC_NAMES
+
+
+def _resampling(name: str) -> str:
+    if name == LEAVE_ONE_OUT:
+        return "leave-one-out cross-validation"
+    folds, _, repeats = name.partition("x")
+    if not repeats:
+        return "cross-validation over the folds given"
+    repeated = f" repeated {repeats} times" if repeats != "1" else ""
+    return f"stratified {folds}-fold cross-validation{repeated}"
+
+
+def _preparation(*, paper: bool) -> str:
+    if paper:
+        return (
+            "filtered, imputed, pruned and standardised with the thresholds of Osipov et al. "
+            "(Nature Cancer, 2024)"
+        )
+    recipe = Recipe()
+    return (
+        f"dropped if missing in over {recipe.max_missing:.0%} of patients or nearly constant, "
+        f"imputed with the median, clipped at {recipe.clip:g} robust standard deviations, "
+        f"pruned at a Spearman correlation of {recipe.max_correlation} and standardised"
+    )
+
+
+def methods(result: SearchResult) -> str:
+    settings = result.settings
+    combinations = result.results["analytes"].nunique()
+    sentences = [
+        f"We predicted {result.predicts} in {result.patients} patients ({result.events} events) "
+        f"with moltwin {result.versions['moltwin']} (seed {settings.seed}).",
+        result.weighted
+        and "Patients were weighted by the inverse Kaplan-Meier probability of remaining "
+        "uncensored, estimated for each fit from its training patients.",
+        f"The search covered {combinations:,} combination{'s' * (combinations > 1)} of analytes "
+        f"({', '.join(result.analytes['analyte'])})"
+        f"{', chosen by greedy forward selection,' * result.greedy} with "
+        f"{', '.join(map(model_label, settings.models))}, and ranked them by "
+        f"{METRIC_NAMES[settings.metric]} in {_resampling(settings.cv)}.",
+        "Each combination used only the patients who had all of its analytes."
+        if settings.complete_cases
+        else "Every combination used all patients, an absent analyte being set to its mean.",
+        f"Within each training set, features were {_preparation(paper=settings.paper)}.",
+        f"Performance was estimated by {_resampling(settings.nested_cv)}, repeating the whole "
+        "selection and the logistic calibration of its winner inside each training set. The AUC "
+        "was computed within folds, and 95% intervals allow for the overlap of training sets "
+        "(Nadeau and Bengio's correction)."
+        if settings.nested_cv
+        else "The selection was not cross-validated, so all scores are apparent and optimistic.",
+        "Accuracy, PPV, sensitivity and specificity use a risk threshold of 0.5.",
+        "clinical" in result.performance.baselines
+        and "The clinical baseline was ridge logistic regression, compared on the same patients "
+        "and folds.",
+        result.permutation
+        and f"The p-value compares the winner's score with those of the same search on "
+        f"{settings.permutations:,} permutations of the outcome.",
+    ]
+    return " ".join(sentence for sentence in sentences if isinstance(sentence, str))

@@ -1,0 +1,74 @@
+"""A search's report and the files beside it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from moltwin.files import write_text
+from moltwin.plots import combinations, inputs, performance
+from moltwin.plots.style import as_svg
+from moltwin.prognosis.result import SearchResult
+from moltwin.report.methods import methods
+from moltwin.report.page import render
+from moltwin.report.verdict import verdict
+from moltwin.stats.metrics import METRIC_NAMES
+from moltwin.storage.folder import ResultFolder
+from moltwin.storage.tables import to_csv, to_json
+
+_TABLES = ("results", "predictions", "nested_predictions", "analytes", "top_models", "features")
+_FIGURES: dict[str, Callable[[SearchResult], Figure | None]] = {
+    draw.__name__: draw
+    for draw in (
+        performance.headline,
+        performance.roc,
+        performance.calibration,
+        inputs.coverage,
+        inputs.drop_one,
+        inputs.top_features,
+        combinations.by_analyte_count,
+        combinations.accuracy_against_ppv,
+        combinations.analyte_shares,
+    )
+}
+_TOP_COMBINATIONS = 3
+_DIGITS = 10
+
+
+def search_folder(path: Path, *, overwrite: bool) -> ResultFolder:
+    outputs = ["report.html", "summary.json", "model.mtw", *(f"{name}.csv" for name in _TABLES)]
+    return ResultFolder(path, [*outputs, *(f"figures/{name}.svg" for name in _FIGURES)], overwrite)
+
+
+def write_report(result: SearchResult, out: str | Path, *, overwrite: bool = False) -> Path:
+    """Write report.html, summary.json, model.mtw, the tables and the figures; return the report."""
+    out = Path(out)
+    search_folder(out, overwrite=overwrite).claim(result.fingerprint)
+    for name in _TABLES:
+        if (table := getattr(result, name)) is not None:
+            write_text(out / f"{name}.csv", to_csv(table, digits=_DIGITS))
+    result.model.save(out / "model.mtw", overwrite=True)
+    write_text(out / "summary.json", to_json(result.summary()))
+    figures = {name: svg for name, draw in _FIGURES.items() if (svg := as_svg(draw, result))}
+    for name, svg in figures.items():
+        write_text(out / "figures" / f"{name}.svg", svg)
+    page = render(
+        "search.html",
+        result=result,
+        verdict=verdict(result),
+        methods=methods(result),
+        figures=figures,
+        metric_names=METRIC_NAMES,
+        leaders=_leaders(result.results).to_dict("records"),
+        analytes=result.analytes.to_dict("records"),
+    )
+    write_text(out / "report.html", page)
+    return out / "report.html"
+
+
+def _leaders(results: pd.DataFrame) -> pd.DataFrame:
+    """The paper's Table 1: the best combinations, and the best model for each single analyte."""
+    best = results.dropna(subset="accuracy").drop_duplicates("analytes")
+    single = best["n_analytes"] == 1
+    return pd.concat([best[~single].head(_TOP_COMBINATIONS), best[single]])

@@ -1,0 +1,75 @@
+"""Results in plain words."""
+
+from moltwin.models.registry import MODELS
+from moltwin.prognosis.model import Model
+from moltwin.prognosis.result import SearchResult
+from moltwin.stats.intervals import Interval
+from moltwin.stats.metrics import METRIC_NAMES
+
+
+def model_label(name: str) -> str:
+    return MODELS[name].label if name in MODELS else name
+
+
+def verdict(result: SearchResult) -> list[str]:
+    """Sentences, of which the first answers the question."""
+    metric, baselines = METRIC_NAMES[result.metric], result.performance.baselines
+    tried = int(result.results[result.metric].notna().sum())
+    winner = f"{model_label(result.best.model)} on {' + '.join(result.best.analytes)}"
+    sentences = [_answer(result)]
+    if result.corrected:
+        compared = [f"{baselines['majority'].metrics[result.metric].estimate:.2f} for guessing"]
+        if "clinical" in baselines:
+            clinical = baselines["clinical"].metrics[result.metric].estimate
+            compared.insert(0, f"{clinical:.2f} for clinical data alone")
+        sentences.append(
+            f"On new patients like these, the expected {metric} is {result.corrected.estimate:.2f} "
+            f"(95% interval {result.corrected.low:.2f} to {result.corrected.high:.2f}), "
+            f"against {' and '.join(compared)}."
+        )
+    if tried > 1:
+        sentences.append(
+            f"The best of {tried:,} candidates was {winner}; its own {metric} of "
+            f"{result.apparent:.2f} includes the luck of winning and is not its performance."
+        )
+    else:
+        sentences.append(f"The one candidate was {winner}, with {metric} {result.apparent:.2f}.")
+    if test := result.permutation:
+        shuffled = f"{len(test.null_scores):,} searches on shuffled outcomes"
+        sentences.append(f"Against {shuffled}, p = {test.p_value:.2g}.")
+    return sentences
+
+
+def _answer(result: SearchResult) -> str:
+    baselines, metric = result.performance.baselines, result.metric
+    beaten = {name for name, baseline in baselines.items() if baseline.is_beaten(metric)}
+    subject = f"predicts {result.predicts}"
+    if not result.corrected:
+        if beaten != set(baselines):
+            return (
+                f"Nothing beats the baseline: even by its own optimistic score, no model {subject} "
+                "reliably better."
+            )
+        return f"This run cannot say how well any model {subject}: it was run without nesting."
+    if "majority" not in beaten:
+        return f"Nothing beats the baseline: no model {subject} reliably better than guessing."
+    if "clinical" not in baselines:
+        return f"The search {subject} better than guessing; there are no clinical data to compare."
+    if "clinical" not in beaten:
+        return (
+            f"Nothing beats the clinical baseline: the search {subject} better than guessing, "
+            "but not reliably better than clinical data alone."
+        )
+    return f"The search {subject} better than clinical data alone."
+
+
+def describe_model(model: Model) -> str:
+    details = model.details
+    patients = f"{details['patients']} {'simulated ' * details['simulated']}patients"
+    text = (
+        f"Risk is the chance of {model.predicts}, from {model_label(model.name)} on "
+        f"{' + '.join(model.inputs) or 'no features'}, trained on {patients}."
+    )
+    if auc := details["performance"].get("auc"):
+        text += f" Its cross-validated AUC is {Interval(**auc)}."
+    return text

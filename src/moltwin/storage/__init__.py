@@ -1,0 +1,1 @@
+"""Files that moltwin writes: model archives, tables and result folders."""

@@ -1,0 +1,79 @@
+"""The `.mtw` file: a zip of `manifest.json` and `.npy` arrays."""
+
+import io
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moltwin.errors import InputError
+from moltwin.files import refuse_to_replace, replacing
+from moltwin.storage.objects import decode, encode, require
+from moltwin.version import __version__
+
+FORMAT = "moltwin-model"
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 2 << 30
+
+_MANIFEST = "manifest.json"
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, LookupError, TypeError,
+    AttributeError, RuntimeError, MemoryError,
+)  # fmt: skip
+
+
+def write_archive(content: object, path: Path, *, overwrite: bool) -> None:
+    refuse_to_replace(path, overwrite=overwrite)
+    arrays: list[NDArray[Any]] = []
+    manifest = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "written_by": __version__,
+        "content": encode(content, arrays),
+    }
+    members = {_MANIFEST: json.dumps(manifest, allow_nan=False).encode()}
+    for number, array in enumerate(arrays):
+        buffer = io.BytesIO()
+        np.save(buffer, np.ascontiguousarray(array), allow_pickle=False)
+        members[f"arrays/{number}.npy"] = buffer.getvalue()
+    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        for name, data in members.items():
+            # A bare ZipInfo has a fixed date, so the same model always gives the same bytes.
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+
+
+def read_archive(path: Path) -> object:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. Give the .mtw file that `fit` wrote.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+            if unpacked > MAX_UNPACKED_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB")
+            manifest = json.loads(archive.read(_MANIFEST))
+            require(manifest["format"] == FORMAT, "format name")
+            if manifest["version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {manifest['version']}, and this moltwin reads up "
+                    f"to {FORMAT_VERSION}. Upgrade moltwin."
+                )
+            unread = set(archive.namelist())
+
+            def read_array(number: int) -> NDArray[Any]:
+                name = f"arrays/{number}.npy"
+                unread.remove(name)  # reading one array many times would defeat the size limit
+                array = np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
+                return np.ascontiguousarray(array)
+
+            return decode(manifest["content"], read_array)
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(
+            f"{path} is truncated, damaged or not a moltwin model ({error}). "
+            "Copy the file again, or make it anew with `moltwin fit`."
+        ) from error

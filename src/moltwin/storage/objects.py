@@ -1,0 +1,90 @@
+"""Turning fitted objects into JSON and arrays, and back, without running stored code."""
+
+import dataclasses
+import types
+from collections.abc import Callable
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+
+_CLASSES: dict[str, type] = {}
+_NAMES: dict[type, str] = {}
+
+
+def storable(name: str) -> Callable[[type[T]], type[T]]:
+    """Register a dataclass for model files. `name` and the field names are part of the format.
+
+    If the class has a `check()` method, it is called after loading, and raises `ValueError` where
+    fields contradict each other. Kernels do not check bounds, so this is what keeps them safe.
+    """
+
+    def register(cls: type[T]) -> type[T]:
+        _CLASSES[name], _NAMES[cls] = cls, name
+        return cls
+
+    return register
+
+
+def require(condition: object, what: str) -> None:
+    if not condition:
+        raise ValueError(f"inconsistent {what}")
+
+
+def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
+    """A JSON value that refers to the arrays appended to `arrays`."""
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, list):
+        return [encode(item, arrays) for item in value]
+    if isinstance(value, dict):
+        return {"mapping": {key: encode(item, arrays) for key, item in value.items()}}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if type(value) not in _NAMES:
+        raise TypeError(f"{type(value).__name__} cannot be saved: mark its class with @storable.")
+    fields = {f.name: encode(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
+    return {"type": _NAMES[type(value)], "fields": fields}
+
+
+def decode(value: Any, read_array: Callable[[int], NDArray[Any]]) -> Any:
+    if isinstance(value, list):
+        return [decode(item, read_array) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        return read_array(value["array"])
+    if "mapping" in value:
+        return {key: decode(item, read_array) for key, item in value["mapping"].items()}
+    if value["type"] not in _CLASSES:
+        raise ValueError(f"it holds a {value['type']!r}, which this installation does not know")
+    cls = _CLASSES[value["type"]]
+    fields = {name: decode(item, read_array) for name, item in value["fields"].items()}
+    hints = get_type_hints(cls)
+    for name, field in fields.items():
+        require(_conforms(field, hints[name]), f"type of {name}")
+    restored = cls(**fields)
+    if hasattr(restored, "check"):
+        restored.check()
+    return restored
+
+
+def _conforms(value: Any, hint: Any) -> bool:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is np.ndarray:
+        wanted = get_args(arguments[1])[0]
+        return isinstance(value, np.ndarray) and value.dtype == wanted and np.isfinite(value).all()
+    if origin is list:
+        return isinstance(value, list) and all(_conforms(item, arguments[0]) for item in value)
+    if origin is dict:
+        return isinstance(value, dict) and all(_conforms(v, arguments[1]) for v in value.values())
+    if origin is types.UnionType:
+        return any(_conforms(value, option) for option in arguments)
+    if getattr(hint, "_is_protocol", False):
+        return type(value) in _NAMES
+    return hint is Any or origin is not None or isinstance(value, hint)

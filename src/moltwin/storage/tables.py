@@ -1,0 +1,47 @@
+"""Writing tables and summaries."""
+
+import json
+import math
+from typing import Any
+
+import pandas as pd
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def _inert(value: Any) -> Any:
+    """Keep a spreadsheet from running a user's text as a formula."""
+    if not (isinstance(value, str) and value.startswith(_FORMULA_STARTS)):
+        return value
+    try:
+        float(value)
+    except ValueError:
+        return f"'{value}" if value.strip("+-") else value
+    return value
+
+
+def to_csv(table: pd.DataFrame, *, digits: int | None = None) -> str:
+    """CSV text, with the index as the first column if it has a name."""
+    table = table.reset_index(drop=table.index.name is None, allow_duplicates=True)
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind == "O":
+            table.isetitem(position, table.iloc[:, position].map(_inert))
+    return table.to_csv(
+        index=False,
+        header=[_inert(str(name)) for name in table.columns],
+        float_format=f"%.{digits}g" if digits else None,
+        lineterminator="\n",
+    )
+
+
+def to_json(content: Any) -> str:
+    """Strict JSON, in which an undefined number is null."""
+
+    def finite(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: finite(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [finite(item) for item in value]
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return json.dumps(finite(content), indent=2, ensure_ascii=False) + "\n"
