@@ -59,7 +59,7 @@ def cases(seed):
 
 
 def prepared(source, case, problem, analytes, train, test):
-    """Twins take no weights, so both sides train and are scored on labelled patients, unweighted."""
+    """Twins take no weights, so both sides use the labelled patients, unweighted."""
     test = test[np.isfinite(problem.labels[test])]
     fold = Fold(problem, analytes, train, test, case)
     design = fold.design(analytes)

@@ -16,6 +16,10 @@ MISSING = (
     "missing", "not available", "not reported",
 )  # fmt: skip
 
+_MISSING_PHRASE = re.compile(
+    r"\[(not|unknown|discrepancy|pending).*\]|unknown( value)?|unk|n\.?d\.?|no data"
+    r"|(.* )?(not|cannot be) (available|reported|applicable|assessed|evaluated|determined|done)"
+)
 _SYNONYMS = {
     "m": "male", "f": "female", "y": "yes", "n": "no", "true": "yes", "false": "no",
 }  # fmt: skip
@@ -40,16 +44,16 @@ def category(value: object) -> str:
     if value is None or value is pd.NaT:
         return ""
     text = " ".join(str(value).casefold().split())
-    if text in MISSING or (text.startswith("[") and text.endswith("]")):
+    if text in MISSING or _MISSING_PHRASE.fullmatch(text):
         return ""
     return _SYNONYMS.get(text, re.sub(r"^(-?\d+)\.0$", r"\1", text))
 
 
 def number(text: str) -> float | None:
     """The number in a text. `>89` counts as 89, and repeats such as `20;30` as their mean."""
-    parts = text.replace("\N{MINUS SIGN}", "-").split(";")
+    parts = [part for part in text.replace("\N{MINUS SIGN}", "-").split(";") if category(part)]
     values = [float(match[1]) for part in parts if (match := _NUMBER.fullmatch(part.strip()))]
-    return sum(values) / len(values) if len(values) == len(parts) else None
+    return sum(values) / len(values) if 0 < len(values) == len(parts) else None
 
 
 def stage(text: str) -> float | None:

@@ -91,7 +91,9 @@ class Cohort:
         measured = table.notna().to_numpy().any(axis=1)
         if not measured.any():
             raise InputError(f"{analyte.source}: every cell is empty. Fill or remove the table.")
-        self.analytes[name] = replace(analyte, table=table if measured.all() else table[measured])
+        self.analytes[name] = replace(
+            analyte, table=table if measured.all() else table.loc[measured, :]
+        )
 
     def _no_shared_ids(self, analyte: Analyte, listed: pd.Index) -> InputError:
         remedy = (

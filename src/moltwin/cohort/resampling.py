@@ -43,7 +43,7 @@ class Plan:
     @property
     def ranks_within_folds(self) -> bool:
         """Whether folds are large enough to compare patients inside them."""
-        return self.assignment.shape[1] >= _MIN_FOLD_TO_RANK * self.n_folds
+        return len(self.assignment[0]) >= _MIN_FOLD_TO_RANK * self.n_folds
 
     @property
     def splits(self) -> list[Split]:

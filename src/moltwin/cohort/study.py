@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
@@ -39,7 +39,7 @@ class Study:
         def has(analyte: Analyte | Derivation) -> np.ndarray:
             if isinstance(analyte, Analyte):
                 return patients.isin(analyte.table.index)
-            return np.all([has(self.cohort.analytes[name]) for name in analyte.sources], axis=0)
+            return reduce(np.logical_and, (has(self.cohort.analytes[s]) for s in analyte.sources))
 
         return pd.DataFrame({name: has(a) for name, a in self.analytes.items()}, index=patients)
 

@@ -31,12 +31,12 @@ def gate(gradient: Singles, activations: Singles, bias_gradient: Singles) -> Non
 
 @kernel
 def adam_step(
+    rate: np.float32,
+    decay: np.float32,
     parameters: Singles,
     gradient: Singles,
     mean: Singles,
     square: Singles,
-    rate: np.float32,
-    decay: np.float32,
 ) -> float:
     """Update in place, with `decay` as the L2 slope; return the sum of squares before the step."""
     norm = _ZERO

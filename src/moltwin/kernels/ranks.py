@@ -73,7 +73,8 @@ def first_of_correlated(
                     other, correlation = kept[start + k], np.float32(0.0)
                     for i in range(ranks.shape[1]):
                         correlation += ranks[j, i] * ranks[other, i]
-                    repeated |= abs(correlation) > limit
+                    if abs(correlation) > limit:
+                        repeated = True
             if repeated:
                 break
         if not repeated:

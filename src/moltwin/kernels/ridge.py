@@ -5,6 +5,7 @@ if `dual`, and the coefficients are then per patient; otherwise it is features x
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moltwin.arrays import Floats
 from moltwin.kernels.jit import kernel
@@ -35,7 +36,7 @@ def _pull(margin: float, width: float) -> tuple[float, float]:
 
 
 @kernel
-def _solve_in_place(lower: Floats, vector: Floats) -> None:
+def _solve_in_place(lower: NDArray[np.floating], vector: Floats) -> None:
     """Solve with a Cholesky factor."""
     for i in range(len(vector)):
         total = vector[i]

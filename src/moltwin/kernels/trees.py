@@ -101,7 +101,7 @@ def grow_forest(
         first[0], last[0] = 0, size
         n_nodes += 1
         node = root - 1
-        tree_gain = 0.0
+        tree_gain = np.float32(0.0)
         while node + 1 < n_nodes:
             node += 1
             begin, end = first[node - root], last[node - root]

@@ -65,7 +65,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         matrix = Matrix(np.array(features.T, order="C"), n, self._block_widths(p))
         seed = check_random_state(getattr(self, "random_state", 0)).randint(2**31)
         blocks = tuple(range(len(matrix.blocks)))
-        design = Design.of_blocks(matrix, blocks, np.arange(n), labels * 1.0, np.ones(n), seed)
+        design = Design.of_blocks(
+            matrix, blocks, np.arange(n), labels.astype(float), np.ones(n), seed
+        )
         self.rule_ = self.train(design).detached()
         self.feature_importances_ = np.zeros(p)
         self.feature_importances_[self.rule_.columns] = self.rule_.importance

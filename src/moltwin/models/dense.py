@@ -77,8 +77,8 @@ def train_dense(
             step += 1
             rate = np.float32(schedule.learning_rate * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step))
             decay = np.float32(schedule.alpha / len(batch))
-            penalty += 0.5 * schedule.alpha * adam_step(*weight_state, rate, decay) / n
-            adam_step(*bias_state, rate, np.float32(0))
+            penalty += 0.5 * schedule.alpha * adam_step(rate, decay, *weight_state) / n
+            adam_step(rate, np.float32(0), *bias_state)
         objective = mean_loss + penalty
         stale = 0 if objective < best - schedule.tolerance else stale + 1
         best = min(best, objective)

@@ -68,12 +68,12 @@ def accuracy_against_ppv(result: SearchResult) -> Figure:
 def analyte_shares(result: SearchResult) -> Figure:
     top, names = result.top_models, list(result.analytes["analyte"])
     figure, axes = canvas(8, max(1 + 0.24 * len(top), 0.5 + 0.22 * len(names)))
-    start, bars = np.zeros(len(top)), {}
+    start, keys = np.zeros(len(top)), []
     for place, name in enumerate(names):
         shares = 100 * top[f"share_{name}"].to_numpy()
         if shares.any():
             cycle, colour = divmod(place * 3 if len(names) <= 4 else place, len(CATEGORIES))
-            bars[name] = axes.barh(
+            bars = axes.barh(
                 range(len(top)),
                 shares,
                 left=start,
@@ -83,10 +83,13 @@ def analyte_shares(result: SearchResult) -> Figure:
                 linewidth=0.5,
             )
             start = start + shares
+            keys.append((bars[0], shortened(name)))
     labels = [f"{rank}. {model}" for rank, model in enumerate(top["model"], start=1)]
     axes.set_yticks(range(len(top)), labels)
     axes.set(xlim=(0, 100), ylim=(len(top) - 0.4, -0.6), xlabel="Share of the model's weight (%)")
     axes.tick_params(axis="y", length=0)
-    if bars:
-        figure.legend(list(bars.values()), map(shortened, bars), loc="outside right upper")
+    if keys:
+        figure.legend(
+            [bar for bar, _ in keys], [name for _, name in keys], loc="outside right upper"
+        )
     return figure

@@ -37,7 +37,7 @@ class Preparer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: ArrayLike) -> Singles:
         check_is_fitted(self)
         values = self._values(X, reset=False)
-        present = ~np.isnan(values).all(axis=0)
+        present = np.isfinite(values).sum(axis=0) > 0
         return self.scaling_.apply(values, np.arange(len(present)), present).T
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:

@@ -25,7 +25,9 @@ def whole_cohort(problem: Problem, analytes: Combination) -> Fold:
 
 def train(fold: Fold, candidate: Candidate) -> tuple[DetachedRule, Design] | None:
     design = fold.design(candidate.analytes)
-    return design and (MODELS[candidate.model].build().train(design).detached(), design)
+    if design is None:
+        return None
+    return (MODELS[candidate.model].build().train(design).detached(), design)
 
 
 def _shares(rule: DetachedRule) -> Floats:

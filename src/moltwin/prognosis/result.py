@@ -67,8 +67,10 @@ class SearchResult:
     @property
     def beats_baselines(self) -> bool | None:
         """Whether the corrected score is above every baseline's by more than its uncertainty."""
+        if self.corrected is None:
+            return None
         baselines = self.performance.baselines.values()
-        return self.corrected and all(baseline.is_beaten(self.metric) for baseline in baselines)
+        return all(baseline.is_beaten(self.metric) for baseline in baselines)
 
     def __repr__(self) -> str:
         headline = f"corrected {self.metric} {self.corrected}" if self.corrected else "no headline"

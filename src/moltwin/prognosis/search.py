@@ -88,7 +88,7 @@ def search(
         models=choose_models(models, "binary"),
         metric=resolve("metric", metric, _RANKING_METRICS),
         cv=plan.name,
-        nested_cv=outer_plan and outer_plan.name,
+        nested_cv=outer_plan.name if outer_plan else None,
         paper=paper,
         complete_cases=complete_cases,
         permutations=permutations,

@@ -25,7 +25,7 @@ def results_table(selection: Selection) -> pd.DataFrame:
     )
     scores = selection.scores()
     parts = np.array_split(scores, min(len(scores), 1 + scores.size // _CELLS_AT_A_TIME))
-    measured = {}
+    measured: dict[str, Floats] = {}
     for metric in METRICS:
         limits = np.concatenate([metric_intervals(metric, part, held_out) for part in parts])
         measured |= dict(zip((metric, f"{metric}_low", f"{metric}_high"), limits.T, strict=True))
@@ -100,7 +100,7 @@ def analyte_table(
                 "features": problem.width(name),
                 "event_rate_with": with_it[0] / sum(with_it) if any(with_it) else np.nan,
                 "event_rate_without": without[0] / sum(without) if any(without) else np.nan,
-                "availability_p": fisher_exact([with_it, without]).pvalue
+                "availability_p": fisher_exact(np.array([with_it, without])).pvalue
                 if any(without)
                 else np.nan,
                 "gain": gain.estimate,

@@ -90,13 +90,13 @@ def _read(path: Path) -> pd.DataFrame:
     if table.shape[1] < len(header):
         table = table.reindex(columns=range(len(header)))
     names = header + [""] * (table.shape[1] - len(header))
-    ids = table.pop(id_position).fillna("").astype(str).str.strip()
-    del names[id_position]
+    ids = table.iloc[:, id_position].fillna("").astype(str).str.strip()
+    del table[id_position], names[id_position]
     filled = table.notna().to_numpy()
     for position, name in enumerate(names):
         if not name and filled[:, position].any() and not (id_position and position == 0):
             raise InputError(
-                f"{path}: column {table.columns[position] + 1} has values but no name. "
+                f"{path}: column {position + 1 + (position >= id_position)} has values but no name. "
                 "Name it in the header, or delete it."
             )
     table = table.set_axis(names, axis="columns").set_axis(pd.Index(ids, name="patient_id"))

@@ -46,7 +46,8 @@ def _half_width(metric: str, residuals: Floats, held_out: HeldOut) -> Floats:
         return width
     spread = (n_folds * by_fold).var(axis=1, ddof=1)
     overlap = 1 / n_folds + held_out.test_to_train
-    return np.maximum(width, float(stdtrit(n_folds - 1, 0.975)) * np.sqrt(overlap * spread))
+    between_folds: Floats = stdtrit(n_folds - 1, 0.975) * np.sqrt(overlap * spread)
+    return np.maximum(width, between_folds)
 
 
 def metric_intervals(metric: str, scores: Floats, held_out: HeldOut) -> Floats:

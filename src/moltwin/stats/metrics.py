@@ -32,9 +32,8 @@ class HeldOut:
     test_to_train: float  # the size of a test fold over that of its training set
 
     def take(self, entries: Mask) -> Self:
-        parts = self.patients, self.folds, self.labels, self.weights
-        patients, folds, labels, weights = (part[entries] for part in parts)
-        return replace(self, patients=patients, folds=folds, labels=labels, weights=weights)
+        parts = ("patients", "folds", "labels", "weights")
+        return replace(self, **{part: getattr(self, part)[entries] for part in parts})
 
     def pooled(self) -> Self:
         """As a single fold, which is the only way to rank leave-one-out predictions."""

@@ -78,7 +78,8 @@ def _conforms(value: Any, hint: Any) -> bool:
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is np.ndarray:
         wanted = get_args(arguments[1])[0]
-        return isinstance(value, np.ndarray) and value.dtype == wanted and np.isfinite(value).all()
+        typed = isinstance(value, np.ndarray) and value.dtype == wanted
+        return typed and bool(np.isfinite(value).all())
     if origin is list:
         return isinstance(value, list) and all(_conforms(item, arguments[0]) for item in value)
     if origin is dict:

@@ -25,7 +25,7 @@ def to_csv(table: pd.DataFrame, *, digits: int | None = None) -> str:
     table = table.reset_index(drop=table.index.name is None, allow_duplicates=True)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
-            table.isetitem(position, table.iloc[:, position].map(_inert))
+            table.isetitem(position, table.iloc[:, position].map(_inert).to_numpy())
     return table.to_csv(
         index=False,
         header=[_inert(str(name)) for name in table.columns],

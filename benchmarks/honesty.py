@@ -1,0 +1,67 @@
+"""Whether the corrected AUC is right, on cohorts of 74 patients whose truth is known.
+
+python -m benchmarks.honesty [--cohorts N] [--cv 5x3] [--seed N]
+"""
+
+import argparse
+import logging
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.metrics import roc_auc_score
+
+import moltwin as mt
+from benchmarks.common import show
+
+PATIENTS, FRESH_PATIENTS = 74, 2000
+ANALYTES = "clinical,plasma_protein,lipid,indel,fusion"
+SIGNALS = {
+    "noise": {},
+    "moderate signal": {"plasma_protein": 1.0, "lipid": 0.6, "clinical": 0.4},
+    "strong signal": {"plasma_protein": 2.0, "lipid": 1.2, "clinical": 0.8},
+}
+
+
+def one_cohort(signal, seed, cv):
+    logging.disable(logging.WARNING)  # fresh patients lack analytes, as they should
+    everyone = mt.simulate(
+        PATIENTS + FRESH_PATIENTS, analytes=ANALYTES, signal=signal, seed=seed
+    ).cohort
+    cohort, fresh = (
+        everyone.take(ids) for ids in np.split(everyone.patients.to_numpy(), [PATIENTS])
+    )
+    result = mt.search(cohort, endpoint="status", cv=cv, seed=seed, runner=mt.Runner(1))
+    risk, event = result.model.predict(fresh)["risk"], fresh.clinical["os_event"]
+    truth = roc_auc_score(event, risk) if signal else 0.5
+    return {
+        "apparent AUC": result.apparent,
+        "corrected AUC": result.corrected.estimate,
+        "true AUC": truth,
+        "interval covers the truth": result.corrected.low <= truth <= result.corrected.high,
+        "interval width": result.corrected.high - result.corrected.low,
+        "claims to beat the baselines": result.beats_baselines,
+        "corrected Brier": result.performance.metrics["brier"].estimate,
+        "true Brier": np.mean((risk - event) ** 2),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cohorts", type=int, default=200, help="of noise; half as many of signal")
+    parser.add_argument("--cv")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    rng, means = np.random.default_rng(options.seed), {}
+    for name, signal in SIGNALS.items():
+        seeds = rng.integers(2**31, size=options.cohorts // (2 if signal else 1)).tolist()
+        runs = pd.DataFrame(Parallel(-1)(delayed(one_cohort)(signal, s, options.cv) for s in seeds))
+        means[f"{name}, {len(seeds)} cohorts"] = {
+            **runs.mean(),
+            "standard error of the gap": (runs["corrected AUC"] - runs["true AUC"]).sem(),
+        }
+    show("Means over cohorts", pd.DataFrame(means).round(3).rename_axis(""))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import moltwin as mt
+from moltwin.cohort import define_study
+from moltwin.cohort.roles import role_of
+from tests.conftest import cohort_of
+
+NAMES = {
+    "outcome": "pfi_months dss_event DFS.time OS_STATUS best_overall_response days_to_last_contact "
+    "cause_of_death lastFollowUp vital_status tumor_status Recurrence relapse_free_months status",
+    "site": "source_site centre Hospital participant_country study site batch",
+    "calendar": "diagnosis_year year_of_surgery surgery_date",
+    "treatment": "adjuvant_chemo radiation_therapy received_nivolumab actual_arm gemcitabine",
+    "molecular": "subtype_Bailey tp53 kras_vaf MSI idh_codel",
+    "identifier": "sample_id MRN",
+    "predictor": "age age_years pack_years tumor_site performance_status er_status ca19_9 arm "
+    "prior_chemo neoadjuvant_therapy smoking_history lymph_invasion grade ecog_at_screening",
+}
+
+
+@pytest.mark.parametrize(
+    ("role", "name"), [(r, n) for r, names in NAMES.items() for n in names.split()]
+)
+def test_roles_from_names(role, name):
+    assert role_of(name, pd.Series([0, 1, 2])) == role
+
+
+@pytest.mark.parametrize(
+    ("role", "values"),
+    [
+        ("calendar", [2011, 2015.0, np.nan]),
+        ("calendar", ["2019-03-01", "01/02/2020", "3 Mar 2018"]),
+        ("identifier", [f"note {i}" for i in range(20)]),
+        ("empty", [None, "[Not Available]"]),
+    ],
+)
+def test_roles_from_values(role, values):
+    assert role_of("x", pd.Series(values)) == role
+
+
+def test_the_outcome_under_another_name_is_left_out(tables):
+    clinical = tables["clinical"]
+    dead = clinical["os_event"] == 1
+    tables["clinical"] = clinical.assign(
+        a=np.where(dead, "u", "v"), b=clinical["os_months"] * 30.4, c=clinical["age"].where(dead)
+    )
+    assert define_study(cohort_of(tables), {}).predictors.used == ["age", "sex", "stage"]
+
+
+def test_options_move_columns_in_and_out(tables):
+    tables["clinical"] = tables["clinical"].assign(
+        tp53=np.arange(60) % 2, centre="A", adjuvant=np.arange(60) % 3
+    )
+    cohort = cohort_of(tables)
+    default = define_study(cohort, {}).predictors
+    assert (default.used, default.baseline) == (
+        ["age", "sex", "stage", "tp53"],
+        ["age", "sex", "stage"],
+    )
+    chosen = define_study(
+        cohort, {"include": "Centre", "exclude": "sex", "baseline": "age,tp53"}
+    ).predictors
+    assert (chosen.used, chosen.baseline) == (["age", "stage", "tp53", "centre"], ["age", "tp53"])
+    landmark = define_study(cohort, {"landmark": 6, "endpoint": "24m"})
+    assert "adjuvant" in landmark.predictors.used
+    assert len(landmark.outcome.patients) == (tables["clinical"]["os_months"] > 6).sum()
+    with pytest.raises(mt.InputError, match="is the outcome"):
+        define_study(cohort, {"include": "os_months"})
+
+
+def test_roles_can_be_given(tables):
+    cohort = mt.Cohort(tables["clinical"], roles={"sex": "site"})
+    assert "sex" in mt.inspect(cohort).excluded_columns

@@ -1,0 +1,68 @@
+import threading
+import time
+
+import numpy as np
+import pytest
+
+from moltwin.tasks import Cancelled, Runner, Task, TerminalProgress, derive_seed, stop_if_cancelled
+
+TASKS = [Task(f"task {i}", i) for i in range(8)]
+
+
+def record(calls, i):
+    calls.append(i)
+    return np.array([i * i])
+
+
+def test_results_come_back_in_order():
+    def slower_first(_, i):
+        time.sleep(0.002 * (8 - i))
+        return i
+
+    assert Runner(4, TerminalProgress()).map(slower_first, None, TASKS, "x") == list(range(8))
+
+
+def test_only_unfinished_or_damaged_tasks_run_again(tmp_path):
+    runner, calls = Runner(1, checkpoints=tmp_path).for_run("a"), []
+    runner.map_resumable(record, [], TASKS[:1], "x")
+    next(tmp_path.iterdir()).write_bytes(b"\x93NUM")
+    runner.map_resumable(record, [], TASKS[1:5], "x")
+    results = runner.map_resumable(record, calls, TASKS, "x")
+    assert calls == [0, 5, 6, 7]
+    assert [int(r[0]) for r in results] == [i * i for i in range(8)]
+
+
+def test_another_run_does_not_see_the_checkpoints(tmp_path):
+    runner, calls = Runner(1, checkpoints=tmp_path), []
+    runner.for_run("a").map_resumable(record, [], TASKS, "x")
+    runner.for_run("b").map_resumable(record, calls, TASKS, "x")
+    assert len(calls) == 8
+
+
+def test_a_failure_shows_its_own_cause_and_stops_running_tasks():
+    def fail_or_spin(_, i):
+        while i != 1:
+            stop_if_cancelled()
+            time.sleep(0.001)
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        Runner(2).map(fail_or_spin, None, TASKS, "x")
+
+
+def test_cancelling_skips_the_rest():
+    cancel, calls = threading.Event(), []
+
+    def cancel_at_two(_, i):
+        calls.append(i)
+        if i == 2:
+            cancel.set()
+
+    with pytest.raises(Cancelled):
+        Runner(1, cancel=cancel).map(cancel_at_two, None, TASKS, "x")
+    assert calls == [0, 1, 2]
+
+
+def test_seeds_depend_on_the_seed_and_every_name():
+    seeds = {derive_seed(seed, name, i) for seed in (0, -1) for name in "ab" for i in range(3)}
+    assert len(seeds) == 12
