@@ -8,6 +8,7 @@ prepared features. No patient lacks an assay, so every fit is at full size.
 """
 
 import argparse
+import os
 import resource
 import time
 import warnings
@@ -79,14 +80,16 @@ def sample(cohort, count, rng):
 
 def whole_search(cohort):
     """CPU seconds per combination and fold over the real search, and its peak memory in MB."""
-    start = time.process_time()
+    start = sum(os.times()[:4])
     result = mt.search(
         cohort, paper=True, nested=False, runner=mt.Runner(progress=mt.TerminalProgress())
     )
     fits = result.results["analytes"].nunique() * len(cohort)
-    return (time.process_time() - start) / fits, resource.getrusage(
-        resource.RUSAGE_SELF
-    ).ru_maxrss / 1024
+    own, worker = (
+        resource.getrusage(who).ru_maxrss
+        for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    )
+    return (sum(os.times()[:4]) - start) / fits, (own + os.cpu_count() * worker) / 1024
 
 
 def main():

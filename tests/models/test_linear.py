@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from moltwin.kernels.lasso_hinge import fit_lasso_hinge
-from moltwin.models import BlockRidge, LinearSVM, PCALogistic, RidgeLogistic
+from moltwin.models import L1SVM, BlockRidge, LinearSVM, PCALogistic, RidgeLogistic
 from moltwin.models.design import Design, Matrix
 from moltwin.models.elimination import eliminate
 
@@ -116,3 +116,12 @@ def test_elimination_keeps_the_features_that_scikit_learn_keeps():
     *_, rule = eliminate(RidgeLogistic(), design, [200, 160, 120, 80, 40, 10])
     peer = RFE(exact_logistic(), n_features_to_select=10, step=40).fit(X, y)
     assert list(rule.detached().columns) == list(np.flatnonzero(peer.support_))
+
+
+def test_a_rare_event_does_not_leave_the_l1_svm_without_features():
+    rng = np.random.default_rng(6)
+    X = rng.normal(size=(600, 5))
+    y = X[:, 2] + 1.5 * rng.normal(size=600) > 1.8
+    model = L1SVM().fit(X, y)
+    assert model.feature_importances_.argmax() == 2
+    assert model.score(X, y) > 1 - y.mean() - 0.05

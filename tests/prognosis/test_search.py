@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import moltwin as mt
+from moltwin.models import MODELS, ModelSpec, RidgeLogistic
 from moltwin.storage.tables import to_json
 from moltwin.tasks import Cancelled
 from tests.conftest import cohort_of, planted_tables
@@ -140,3 +141,13 @@ def test_other_metrics_pick_their_own_winner(cohort, metric):
     result = mt.search(cohort, metric=metric)
     scores = result.results[metric]
     assert result.apparent == pytest.approx(scores.min() if metric == "brier" else scores.max())
+
+
+def test_processes_give_what_one_thread_gives_with_a_users_own_model(cohort, monkeypatch):
+    costly = ModelSpec("mine", "my ridge", lambda: RidgeLogistic(C=0.01), cost=1000)
+    monkeypatch.setitem(MODELS, "mine", costly)
+    one, many = (
+        mt.search(cohort, models="mine,l1_forest", cv="3x1", permutations=2, runner=mt.Runner(jobs))
+        for jobs in (1, 2)
+    )
+    assert to_json(one.summary()) == to_json(many.summary())

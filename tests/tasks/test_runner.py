@@ -1,3 +1,4 @@
+import os
 import threading
 import time
 
@@ -66,3 +67,21 @@ def test_cancelling_skips_the_rest():
 def test_seeds_depend_on_the_seed_and_every_name():
     seeds = {derive_seed(seed, name, i) for seed in (0, -1) for name in "ab" for i in range(3)}
     assert len(seeds) == 12
+
+
+LONG_TASKS = [Task(f"task {i}", i, cost=1e4) for i in range(4)]
+
+
+def test_long_work_goes_to_processes_unless_the_data_is_large():
+    def where(*_):
+        return os.getpid()
+
+    assert os.getpid() not in Runner(2).map(where, None, LONG_TASKS, "x")
+    assert set(Runner(2).map(where, np.zeros(10**7), LONG_TASKS, "x")) == {os.getpid()}
+
+
+def test_cancelling_does_not_wait_for_busy_processes():
+    cancel = threading.Event()
+    threading.Timer(0.5, cancel.set).start()
+    with pytest.raises(Cancelled):
+        Runner(2, cancel=cancel).map(lambda *_: time.sleep(3600), None, LONG_TASKS, "x")

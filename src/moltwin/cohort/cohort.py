@@ -88,12 +88,10 @@ class Cohort:
             if table.columns.empty:
                 return
         table = all_numbers(table, analyte.source)
-        measured = table.notna().to_numpy().any(axis=1)
+        measured = table.count(axis=1) > 0
         if not measured.any():
             raise InputError(f"{analyte.source}: every cell is empty. Fill or remove the table.")
-        self.analytes[name] = replace(
-            analyte, table=table if measured.all() else table.loc[measured, :]
-        )
+        self.analytes[name] = replace(analyte, table=table if measured.all() else table[measured])
 
     def _no_shared_ids(self, analyte: Analyte, listed: pd.Index) -> InputError:
         remedy = (

@@ -93,12 +93,16 @@ store = _instruction(
 )
 # add_pair(target, i, source, j) adds source[j : j + 2] to target[i : i + 2].
 add_pair = _instruction(types.void(_ARRAY, types.intp, _ARRAY, types.intp), _add_pair)
-# Of the eight pairs held in two vectors, the first and the second members.
+# Of the eight pairs held in two vectors, the first and the second members. Lanes take the pairs
+# in the order that is a single shuffle on x86.
+PAIR_OF_LANE = (0, 1, 4, 5, 2, 3, 6, 7)
 firsts = _instruction(
-    _LANES(_LANES, _LANES), lambda builder, a, b: _shuffle(builder, a, b, list(range(0, 16, 2)))
+    _LANES(_LANES, _LANES),
+    lambda builder, a, b: _shuffle(builder, a, b, [2 * k for k in PAIR_OF_LANE]),
 )
 seconds = _instruction(
-    _LANES(_LANES, _LANES), lambda builder, a, b: _shuffle(builder, a, b, list(range(1, 16, 2)))
+    _LANES(_LANES, _LANES),
+    lambda builder, a, b: _shuffle(builder, a, b, [2 * k + 1 for k in PAIR_OF_LANE]),
 )
 # if_greater(a, b, x, y) is x in the lanes where a > b, and y elsewhere.
 if_greater = _instruction(

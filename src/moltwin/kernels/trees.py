@@ -10,7 +10,17 @@ from numpy.typing import NDArray
 
 from moltwin.arrays import Codes, Floats, Indices, Singles
 from moltwin.kernels.jit import kernel
-from moltwin.kernels.simd import WIDTH, add_pair, firsts, if_greater, load, seconds, splat, store
+from moltwin.kernels.simd import (
+    PAIR_OF_LANE,
+    WIDTH,
+    add_pair,
+    firsts,
+    if_greater,
+    load,
+    seconds,
+    splat,
+    store,
+)
 
 Int32s = NDArray[np.int32]
 
@@ -75,7 +85,7 @@ def grow_forest(
     first = np.empty(2 * n, np.intp)
     last = np.empty(2 * n, np.intp)
     gains = np.empty(2 * n)
-    zero, one = splat(0.0), splat(1.0)
+    zero, one, no_split = splat(0.0), splat(1.0), splat(-1.0)
     counter = 0
     n_nodes = 0
 
@@ -148,10 +158,10 @@ def grow_forest(
                     row = members[np.uint64(i)]
                     for lane in range(WIDTH):
                         code = np.intp(flat_codes[offsets[lane] + row])
-                        add_pair(histogram, code * _BIN + 2 * lane, pairs, 2 * i)
+                        add_pair(histogram, code * _BIN + 2 * PAIR_OF_LANE[lane], pairs, 2 * i)
 
                 below = residuals = level = lane_code = zero
-                lane_gain = splat(-1.0)
+                lane_gain = no_split
                 everyone = splat(count)
                 for at in range(0, (top + 1) * _BIN, _BIN):
                     low, high = load(histogram, at), load(histogram, at + WIDTH)
@@ -160,7 +170,7 @@ def grow_forest(
                     below = below + firsts(low, high)
                     residuals = residuals + seconds(low, high)
                     sides = below * (everyone - below)
-                    gain = if_greater(sides, zero, residuals * residuals / sides, lane_gain)
+                    gain = if_greater(sides, zero, residuals * residuals / sides, no_split)
                     lane_code = if_greater(gain, lane_gain, level, lane_code)
                     lane_gain = if_greater(gain, lane_gain, gain, lane_gain)
                     level = level + one

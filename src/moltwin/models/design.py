@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from moltwin.arrays import Codes, Floats, Indices, Singles
+from moltwin.arrays import Codes, Floats, Indices, Mask, Singles
 from moltwin.kernels.linear import gather
 from moltwin.kernels.ranks import rank_codes
 
@@ -109,6 +109,10 @@ class Design:
         """The dot products of all the matrix's patients. Over whole blocks they simply add."""
 
         def compute() -> Floats:
+            if "wider" in self.memo:
+                wider, dropped = self.memo.pop("wider")
+                rest: Floats = wider - self.matrix.gram_of(dropped)
+                return rest
             if self.blocks is None:
                 return self.matrix.gram_of(self.columns)
             total: Floats = reduce(np.add, map(self.matrix.block_gram, self.blocks))
@@ -139,18 +143,12 @@ class Design:
             memo=Memo({"gram": self.memo["gram"]} if "gram" in self.memo else {}),
         )
 
-    def take_features(self, kept: Indices, dropped: Indices | None = None) -> Self:
-        """Keep the columns at positions `kept`. Naming the few `dropped` can save a Gram matrix."""
-        memo = Memo()
-        if dropped is not None and "gram" in self.memo and len(dropped) < len(kept):
-            memo["gram"] = self.memo["gram"] - self.matrix.gram_of(self.columns[dropped])
-        return Design(  # type: ignore[return-value]
-            self.matrix,
-            self.rows,
-            self.labels,
-            self.weights,
-            self.columns[kept],
-            None,
-            self.seed,
-            memo,
-        )
+    def with_columns(self, columns: Indices) -> Self:
+        return replace(self, columns=columns, blocks=None, memo=Memo())
+
+    def keeping(self, kept: Mask) -> Self:
+        """Drop some columns. If they are few, the Gram matrix is found by subtraction."""
+        narrower = self.with_columns(self.columns[kept])
+        if "gram" in self.memo and 2 * len(narrower.columns) > len(self.columns):
+            narrower.memo["wider"] = self.memo["gram"], self.columns[~kept]
+        return narrower

@@ -25,7 +25,7 @@ def eliminate(model: Classifier, design: Design, sizes: list[int]) -> Iterator[R
         # sacrifice the same analyte, so ties are broken at random.
         jittered = importance + 1e-15 * rng.random(len(importance))
         kept = jittered >= np.partition(jittered, -size)[-size]
-        design = design.take_features(np.flatnonzero(kept), np.flatnonzero(~kept))
+        design = design.keeping(kept)
         design.seed = int(rng.integers(2**31))
         rule = model.train(design)
         yield rule

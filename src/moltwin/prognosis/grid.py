@@ -9,14 +9,12 @@ import numpy as np
 
 from moltwin.arrays import Floats, Indices
 from moltwin.cohort.resampling import Plan, Split
-from moltwin.models.registry import MODELS
 from moltwin.prognosis.problem import Combination, Fold, Problem
 from moltwin.stats.metrics import HeldOut
 from moltwin.tasks import Runner, Task, stop_if_cancelled
 
 _TASK_MILLISECONDS = 8000
 _MIN_COMBINATIONS_PER_TASK = 32  # enough to repay preparing the fold again
-_PAPER_PATIENTS = 74
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +75,7 @@ def _score_batch(problem: Problem, batch: _Batch) -> Floats:
     if not needed:
         return scores
     fold = Fold(problem, sorted(needed), train, test, batch.split.name)
-    models = [MODELS[name].build() for name in batch.models]
+    models = [problem.models[name].build() for name in batch.models]
     for combination, scored, table in zip(batch.combinations, eligible, scores, strict=True):
         design = fold.design(combination) if len(scored) else None
         if design is not None:
@@ -124,13 +122,11 @@ class Grid:
         )
         bit = {name: 1 << place for place, name in enumerate(by_width)}
         ordered = sorted(combinations, key=lambda names: -sum(bit[name] for name in names))
-        cost = (
-            sum(MODELS[name].cost for name in models) * (len(self.problem) / _PAPER_PATIENTS) ** 2
-        )
+        cost = self.problem.cost(models)
         size = max(_MIN_COMBINATIONS_PER_TASK, int(_TASK_MILLISECONDS / cost))
         return [
             Task(
-                f"{self.problem.name}/{split.name}/{models}/{part}",
+                f"{split.name}/{models}/{part}",
                 _Batch(plan, split, part, models),
                 cost * len(part),
             )

@@ -8,7 +8,6 @@ import pandas as pd
 from moltwin.arrays import Floats
 from moltwin.cohort.resampling import Plan, Split
 from moltwin.models.design import Design
-from moltwin.models.registry import MODELS
 from moltwin.models.rules import DetachedRule
 from moltwin.prognosis.problem import Combination, Fold, Problem
 from moltwin.prognosis.selection import Candidate, Selection
@@ -27,7 +26,7 @@ def train(fold: Fold, candidate: Candidate) -> tuple[DetachedRule, Design] | Non
     design = fold.design(candidate.analytes)
     if design is None:
         return None
-    return (MODELS[candidate.model].build().train(design).detached(), design)
+    return (fold.problem.models[candidate.model].build().train(design).detached(), design)
 
 
 def _shares(rule: DetachedRule) -> Floats:
@@ -60,7 +59,10 @@ def feature_importance(
     problem: Problem, plan: Plan, winner: Candidate, runner: Runner
 ) -> pd.DataFrame:
     """The winner's features over its folds, the most important first."""
-    tasks = [Task(split.name, (plan, split, winner)) for split in plan.splits]
+    tasks = [
+        Task(split.name, (plan, split, winner), problem.cost([winner.model]))
+        for split in plan.splits
+    ]
     folds = runner.map(_in_one_fold, problem, tasks, "Ranking features")
     groups = pd.concat([f for f in folds if len(f)] or folds).groupby(["analyte", "feature"])
     table = pd.DataFrame(

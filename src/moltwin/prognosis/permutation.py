@@ -1,13 +1,15 @@
 """Whether the search found more than it finds when outcomes are shuffled."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from moltwin.arrays import Floats
 from moltwin.prognosis.grid import Assessment, Grid
-from moltwin.prognosis.selection import Selection, explore
-from moltwin.tasks import Silent
+from moltwin.prognosis.problem import Problem
+from moltwin.prognosis.selection import Selection, Space, explore
+from moltwin.tasks import Runner, Task
 
 
 @dataclass(frozen=True)
@@ -18,22 +20,27 @@ class PermutationTest:
     null_scores: list[float]
 
 
+def _best_when_shuffled(problem: Problem, argument: tuple[Space, str | pd.Series, int]) -> Floats:
+    space, cv, number = argument
+    shuffled = problem.permuted(number)
+    assessment = Assessment.of(shuffled, shuffled.plan(cv))
+    selection = Selection(Grid(shuffled, Runner(jobs=1)), space, assessment)
+    explore([selection], "")
+    return np.array([selection.merits.max(initial=-np.inf)])
+
+
 def permutation_test(
     observed: Selection, cv: str | pd.Series, count: int
 ) -> PermutationTest | None:
     if count == 0:
         return None
-    problem, runner = observed.grid.problem, observed.grid.runner
-    quiet, null = replace(runner, progress=Silent()), []
-    with runner.progress.stage("Permuting outcomes", count) as advance:
-        for number in range(count):
-            shuffled = problem.permuted(number)
-            plan = shuffled.plan(cv)
-            selection = Selection(
-                Grid(shuffled, quiet), observed.space, Assessment.of(shuffled, plan)
-            )
-            explore([selection], "")
-            null.append(float(selection.merits.max(initial=-np.inf)))
-            advance(1)
-    as_good = sum(value >= float(observed.merits.max()) for value in null)
-    return PermutationTest((1 + as_good) / (1 + count), [abs(value) for value in null])
+    grid, space = observed.grid, observed.space
+    cost = (
+        grid.problem.cost(space.models) * len(observed.combinations) * len(observed.assessment.fits)
+    )
+    tasks = [Task(f"permutation {number}", (space, cv, number), cost) for number in range(count)]
+    null = np.concatenate(
+        grid.runner.map_resumable(_best_when_shuffled, grid.problem, tasks, "Permuting")
+    )
+    as_good = int((null >= observed.merits.max()).sum())
+    return PermutationTest((1 + as_good) / (1 + count), np.abs(null).tolist())

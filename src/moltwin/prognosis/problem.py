@@ -1,7 +1,8 @@
 """A study as arrays, and its folds."""
 
+import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -15,6 +16,7 @@ from moltwin.cohort.resampling import Plan, make_plan
 from moltwin.cohort.study import clinical_analyte
 from moltwin.errors import InputError
 from moltwin.models.design import Design, Matrix
+from moltwin.models.registry import MODELS, ModelSpec
 from moltwin.prepare.preparation import Preparation, prepare
 from moltwin.prepare.readings import Forms, Readings
 from moltwin.prepare.recipes import Recipe, recipe_for
@@ -24,6 +26,7 @@ Combination = tuple[str, ...]
 
 BASELINE = "+baseline"  # the baseline's columns as an analyte; no real name holds a plus sign
 MIN_PER_CLASS = 5
+_PAPER_PATIENTS = 74
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,8 @@ class Problem:
     present: Mapping[str, Mask]
     complete_cases: bool
     seed: int
-    name: str = "observed"
+    # Carried along so that other processes know the models that the user registered.
+    models: Mapping[str, ModelSpec] = field(default_factory=MODELS.copy)
 
     @classmethod
     def of(cls, study: Study, *, paper: bool, complete_cases: bool, seed: int) -> Self:
@@ -61,6 +65,16 @@ class Problem:
 
     def __len__(self) -> int:
         return len(self.outcome.patients)
+
+    @property
+    def nbytes(self) -> int:
+        measured = sum(readings.numbers.nbytes for readings in self.readings.values())
+        return measured + sum(8 * analyte.table.size for analyte in self.sources.values())
+
+    def cost(self, models: Iterable[str]) -> float:
+        """Rough milliseconds to train each of these models once."""
+        growth = math.pow(len(self) / _PAPER_PATIENTS, 1.7)
+        return growth * sum(self.models[name].cost for name in models)
 
     @cached_property
     def labels(self) -> Floats:
@@ -91,9 +105,7 @@ class Problem:
         shuffled = self.outcome.data.iloc[rng.permutation(len(self))].set_axis(
             self.outcome.patients
         )
-        return replace(
-            self, outcome=replace(self.outcome, data=shuffled), name=f"permuted {number}"
-        )
+        return replace(self, outcome=replace(self.outcome, data=shuffled))
 
     def prepare(self, name: str, train: Indices, seed: int) -> Preparation:
         if name in self.readings:
@@ -116,7 +128,7 @@ class Fold:
     def __init__(
         self, problem: Problem, analytes: Iterable[str], train: Indices, test: Indices, name: str
     ) -> None:
-        self._problem, self._train = problem, train
+        self.problem, self._train = problem, train
         self._seed = derive_seed(problem.seed, name)
         self.preparations = {a: problem.prepare(a, train, self._seed) for a in analytes}
         patients = np.concatenate([train, test])
@@ -128,9 +140,7 @@ class Fold:
 
     def design(self, combination: Combination) -> Design | None:
         """None if there is no one to train on."""
-        rows = np.flatnonzero(
-            self._problem.eligible(combination)[self._train] & (self._weights > 0)
-        )
+        rows = np.flatnonzero(self.problem.eligible(combination)[self._train] & (self._weights > 0))
         if len(rows) == 0:
             return None
         blocks = tuple(self.blocks[name] for name in combination)

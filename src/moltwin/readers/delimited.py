@@ -95,8 +95,9 @@ def _read(path: Path) -> pd.DataFrame:
     filled = table.notna().to_numpy()
     for position, name in enumerate(names):
         if not name and filled[:, position].any() and not (id_position and position == 0):
+            number = position + 1 + (position >= id_position)
             raise InputError(
-                f"{path}: column {position + 1 + (position >= id_position)} has values but no name. "
+                f"{path}: column {number} has values but no name. "
                 "Name it in the header, or delete it."
             )
     table = table.set_axis(names, axis="columns").set_axis(pd.Index(ids, name="patient_id"))

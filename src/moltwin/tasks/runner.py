@@ -1,22 +1,21 @@
 """Running independent tasks on all cores.
 
-Workers are threads: kernels release the GIL, and the data is shared rather than copied. A task is
-a module-level function of (shared data, argument), so it could as well be sent to another machine.
+A task is a module-level function of (shared data, argument), so it can run in another process.
 """
 
-import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextvars import ContextVar
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any, Generic, Self, TypeVar
 
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from moltwin.errors import InputError
+from moltwin.tasks import pools
 from moltwin.tasks.checkpoints import Checkpoints
 from moltwin.tasks.progress import Progress, Silent
 
@@ -24,22 +23,14 @@ Shared = TypeVar("Shared")
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 
-_stop_signals: ContextVar[tuple[threading.Event, ...]] = ContextVar("stop_signals", default=())
-
-
-class Cancelled(Exception):
-    """The run was cancelled. Finished tasks are in its checkpoints."""
-
-
-def stop_if_cancelled() -> None:
-    """Call between the steps of a long task."""
-    if any(signal.is_set() for signal in _stop_signals.get()):
-        raise Cancelled
+_MIN_MILLISECONDS_FOR_PROCESSES = 10_000
+# Past this, copying costs more, and kernel calls are long enough for threads to scale.
+_MAX_BYTES_FOR_PROCESSES = 64 << 20
 
 
 @dataclass(frozen=True)
 class Task(Generic[Argument]):
-    """`name` says everything that sets this task apart within a run; `cost` weighs its progress."""
+    """`name` says all that sets the task apart within a run; `cost` is in rough milliseconds."""
 
     name: str
     argument: Argument
@@ -91,30 +82,30 @@ class Runner:
         """Run every task and return the results in order. The first failure stops the rest."""
         if not tasks:
             return []
-        failed = threading.Event()
-
-        def run(task: Task[Argument]) -> Result:
-            _stop_signals.set((self.cancel, failed))
-            stop_if_cancelled()
-            result = function(shared, task.argument)
-            on_result(task, result)
-            return result
-
-        # One BLAS thread per worker is faster, and makes sums independent of the core count.
-        with (
-            threadpool_limits(1),
-            self.progress.stage(label, sum(task.cost for task in tasks)) as advance,
-            ThreadPoolExecutor(self.jobs or _available_cores()) as pool,
-        ):
-            try:
-                futures = {pool.submit(run, task): task for task in tasks}
-                for future in as_completed(futures):
-                    future.result()
-                    advance(futures[future].cost)
-            except BaseException:
-                failed.set()
-                raise
+        total = sum(task.cost for task in tasks)
+        count = min(self.jobs or pools.available_cores(), len(tasks))
+        worth_processes = (
+            count > 1
+            and total > _MIN_MILLISECONDS_FOR_PROCESSES
+            and getattr(shared, "nbytes", 0) < _MAX_BYTES_FOR_PROCESSES
+        )
+        pool = pools.processes(count) if worth_processes else pools.threads(count, self.cancel)
+        with self.progress.stage(label, total) as advance, pool as submit:
+            futures = {submit(function, shared, task.argument): task for task in tasks}
+            finished: SimpleQueue[Future[Result]] = SimpleQueue()
+            for future in futures:
+                future.add_done_callback(finished.put)
+            for _ in tasks:
+                future = self._next(finished)
+                on_result(futures[future], future.result())
+                advance(futures[future].cost)
         return [future.result() for future in futures]
+
+    def _next(self, finished: SimpleQueue[Future[Result]]) -> Future[Result]:
+        while not self.cancel.is_set():
+            with suppress(Empty):
+                return finished.get(timeout=0.2)
+        raise pools.Cancelled
 
     def one(
         self,
@@ -143,8 +134,3 @@ class Runner:
             self.map(function, shared, pending, label, lambda t, result: store.save(t.name, result))
         )
         return [next(fresh) if result is None else result for result in stored]
-
-
-def _available_cores() -> int:
-    # A batch scheduler may grant fewer cores than the machine has.
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
