@@ -1,15 +1,15 @@
 """CPU time of `search --paper --no-nested` against the same seven scikit-learn pipelines.
 
-    python -m benchmarks.speed [--size paper|patients|features] [--seed N] [--whole]
+    python -m benchmarks.speed [--size paper|patients|features] [--seed N]
 
 Both sides run the same random sample of combinations and leave-one-out folds, on one thread. Our
 time includes preparing each fold, spread over the fold's 1,023 combinations; the twins are handed
-prepared features. No patient lacks an assay, so every fit is at full size.
+prepared features. No patient lacks an assay, so every fit is at full size. At the paper's size,
+the search also runs all combinations of a few folds, which counts its workers and its bookkeeping.
 """
 
 import argparse
 import os
-import resource
 import time
 import warnings
 from collections import Counter
@@ -24,11 +24,13 @@ from benchmarks.common import show
 from benchmarks.twins import PAPER_MODELS, twin_scores
 from moltwin.cohort import define_study
 from moltwin.models import MODELS
+from moltwin.prognosis.grid import Assessment, Grid, Request
 from moltwin.prognosis.problem import Fold, Problem
 from moltwin.prognosis.selection import Space
 
 # Patients, features, and how many (combination, fold) pairs to time.
 SIZES = {"paper": (74, 6363, 20), "patients": (750, 6363, 2), "features": (74, 60_000, 4)}
+WHOLE_FOLDS = 3
 
 
 @contextmanager
@@ -38,12 +40,16 @@ def timed(totals, name, share=1.0):
     totals[name] += share * (time.process_time() - start)
 
 
-def sample(cohort, count, rng):
-    """Mean CPU seconds per combination and fold, for each model on each side."""
+def paper_problem(cohort):
     study = define_study(cohort, {"endpoint": "status"})
     problem = Problem.of(study, paper=True, complete_cases=True, seed=0)
-    analytes, everyone = tuple(study.analytes), np.arange(len(problem))
-    combinations = Space(analytes, PAPER_MODELS, "auc").first_round()
+    return problem, Space(tuple(study.analytes), PAPER_MODELS, "auc").first_round()
+
+
+def sample(cohort, count, rng):
+    """Mean CPU seconds per combination and fold, for each model on each side."""
+    problem, combinations = paper_problem(cohort)
+    analytes, everyone = combinations[-1], np.arange(len(problem))
     # One from each band of width, so that a small sample is not all narrow or all wide.
     combinations.sort(key=lambda names: sum(map(problem.width, names)))
     bands = np.array_split(np.arange(len(combinations)), count)
@@ -78,25 +84,21 @@ def sample(cohort, count, rng):
     return pd.DataFrame({"moltwin": ours, "scikit-learn": theirs}) / count
 
 
-def whole_search(cohort):
-    """CPU seconds per combination and fold over the real search, and its peak memory in MB."""
+def whole_folds(cohort, rng):
+    """CPU seconds per combination and fold when the search runs whole folds on all cores."""
     start = sum(os.times()[:4])
-    result = mt.search(
-        cohort, paper=True, nested=False, runner=mt.Runner(progress=mt.TerminalProgress())
-    )
-    fits = result.results["analytes"].nunique() * len(cohort)
-    own, worker = (
-        resource.getrusage(who).ru_maxrss
-        for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    )
-    return (sum(os.times()[:4]) - start) / fits, (own + os.cpu_count() * worker) / 1024
+    problem, combinations = paper_problem(cohort)
+    table = Assessment.of(problem, problem.plan("loo"))
+    folds = rng.choice(len(problem), WHOLE_FOLDS, replace=False)
+    requests = [Request(table.only(fold), combinations, PAPER_MODELS) for fold in folds]
+    Grid(problem, mt.Runner()).compute(requests, "")
+    return (sum(os.times()[:4]) - start) / (WHOLE_FOLDS * len(combinations))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", choices=SIZES, action="append")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--whole", action="store_true", help="also run all of our search")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     warm_up = mt.simulate(30, analytes="lipid").cohort
@@ -106,10 +108,9 @@ def main():
         cohort = mt.simulate(patients, features=features, missing=False, seed=options.seed).cohort
         with threadpool_limits(1):
             table = sample(cohort, count, np.random.default_rng(options.seed))
-        if options.whole:
-            seconds, peak = whole_search(cohort)
-            table.loc["the whole search"] = seconds, table.loc["all seven", "scikit-learn"]
-            print(f"Peak memory: {peak:.0f} MB")
+        if size == "paper":
+            seconds = whole_folds(cohort, np.random.default_rng(options.seed))
+            table.loc["whole folds"] = seconds, table.loc["all seven", "scikit-learn"]
         table = (1000 * table).assign(ratio=table["scikit-learn"] / table["moltwin"])
         title = f"CPU ms per combination and fold, {patients} patients x {features:,} features"
         show(title, table.round(1).rename_axis("model"))

@@ -18,7 +18,7 @@ from tests.conftest import cohort_of, planted_tables
 
 @pytest.fixture(scope="module")
 def result():
-    return mt.search(cohort_of(planted_tables(120)), endpoint="18m", permutations=19)
+    return mt.search(cohort_of(planted_tables(120)), endpoint="18m", cv="5x3", permutations=19)
 
 
 def test_every_combination_meets_every_model_on_the_same_patients(result):

@@ -39,7 +39,8 @@ def search(
     out: OutFolder,
     models: Models = None,
     cv: Annotated[
-        str | None, Option(metavar="loo|5x3", help="Leave-one-out, or folds x repeats (5x3).")
+        str | None,
+        Option(metavar="loo|5x3", help="Leave-one-out, or folds x repeats; by default 8x2 or 5x3."),
     ] = None,
     metric: Annotated[
         str, Option(metavar="NAME", help="What picks the winner: auc, accuracy or brier.")

@@ -14,6 +14,7 @@ from moltwin.tasks import derive_seed
 LEAVE_ONE_OUT = "loo"
 MAX_REPEATS = 100
 _MIN_FOLD_TO_RANK = 2
+_SMALL_COHORT = 150
 
 
 @dataclass(frozen=True, order=True)
@@ -79,6 +80,12 @@ def stratified_folds(strata: Floats, n_folds: int, rng: np.random.Generator) -> 
     folds = np.empty(len(strata), dtype=np.intp)
     folds[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.arange(len(strata)) % n_folds
     return folds
+
+
+def default_cv(labels: Floats) -> str:
+    """Eight folds in small cohorts, where holding out a fifth would understate the model."""
+    smaller_class = min((labels == 0).sum(), (labels == 1).sum())
+    return "8x2" if len(labels) < _SMALL_COHORT and smaller_class >= 2 * 8 else "5x3"
 
 
 def make_plan(cv: str | pd.Series, patients: pd.Index, strata: Floats, seed: int) -> Plan:

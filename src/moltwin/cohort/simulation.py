@@ -32,7 +32,7 @@ PAPER_FEATURES = sum(features for features, _ in _ASSAYS.values())
 DEFAULT_SIGNAL = {CLINICAL: 0.8, "plasma_protein": 2.0, "rna": 1.2}
 
 _MODULES = 8
-_MEDIAN_SURVIVAL_MONTHS = 24
+_MEDIAN_SURVIVAL_MONTHS = 32
 _WEIBULL_SHAPE = 1.5
 
 

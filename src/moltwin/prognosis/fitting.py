@@ -16,7 +16,6 @@ from moltwin.prognosis.importance import train, whole_cohort
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.problem import Problem
 from moltwin.prognosis.selection import Candidate, Selection, Space
-from moltwin.prognosis.settings import DEFAULT_CV
 from moltwin.stats.intervals import Interval, metric_interval
 from moltwin.tasks import Runner
 from moltwin.version import __version__
@@ -46,7 +45,7 @@ def fit(
     problem = Problem.of(study, paper=False, complete_cases=False, seed=seed)
     space = Space(tuple(study.analytes), names, "auc")
     selection = Selection(
-        Grid(problem, runner or Runner()), space, Assessment.of(problem, problem.plan(DEFAULT_CV))
+        Grid(problem, runner or Runner()), space, Assessment.of(problem, problem.plan())
     )
     selection.grid.compute([selection.request([space.analytes])], "Calibrating")
     selection.add([space.analytes])

@@ -20,7 +20,9 @@ class PermutationTest:
     null_scores: list[float]
 
 
-def _best_when_shuffled(problem: Problem, argument: tuple[Space, str | pd.Series, int]) -> Floats:
+def _best_when_shuffled(
+    problem: Problem, argument: tuple[Space, str | pd.Series | None, int]
+) -> Floats:
     space, cv, number = argument
     shuffled = problem.permuted(number)
     assessment = Assessment.of(shuffled, shuffled.plan(cv))
@@ -30,7 +32,7 @@ def _best_when_shuffled(problem: Problem, argument: tuple[Space, str | pd.Series
 
 
 def permutation_test(
-    observed: Selection, cv: str | pd.Series, count: int
+    observed: Selection, cv: str | pd.Series | None, count: int
 ) -> PermutationTest | None:
     if count == 0:
         return None

@@ -12,7 +12,7 @@ import pandas as pd
 from moltwin.arrays import Floats, Indices, Mask
 from moltwin.cohort import Analyte, Binary, Derivation, Horizon, Study, Survival
 from moltwin.cohort.outcomes import Dichotomous
-from moltwin.cohort.resampling import Plan, make_plan
+from moltwin.cohort.resampling import Plan, default_cv, make_plan
 from moltwin.cohort.study import clinical_analyte
 from moltwin.errors import InputError
 from moltwin.models.design import Design, Matrix
@@ -96,7 +96,8 @@ class Problem:
         labels = self.labels[self.eligible(combination)]
         return bool(min((labels == 0).sum(), (labels == 1).sum()) >= MIN_PER_CLASS)
 
-    def plan(self, cv: str | pd.Series) -> Plan:
+    def plan(self, cv: str | pd.Series | None = None) -> Plan:
+        cv = default_cv(self.labels) if cv is None else cv
         return make_plan(cv, self.outcome.patients, self.labels, self.seed)
 
     def permuted(self, number: int) -> Self:

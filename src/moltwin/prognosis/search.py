@@ -23,7 +23,7 @@ from moltwin.prognosis.permutation import permutation_test
 from moltwin.prognosis.problem import MIN_PER_CLASS, Problem
 from moltwin.prognosis.result import SearchResult
 from moltwin.prognosis.selection import Selection, Space
-from moltwin.prognosis.settings import DEFAULT_CV, Settings
+from moltwin.prognosis.settings import Settings
 from moltwin.tasks import Runner
 
 _RANKING_METRICS = ("auc", "accuracy", "brier")
@@ -51,8 +51,8 @@ def search(
     models
         Model names, or the sets `fast` (the default), `paper` and `all`.
     cv
-        `loo`, folds x repeats such as `5x3` (the default), or a series of fold labels indexed by
-        patient, which keeps related patients in one fold.
+        `loo`, folds x repeats such as `5x3`, or a series of fold labels indexed by patient, which
+        keeps related patients in one fold. The default is `8x2` in small cohorts, else `5x3`.
     metric
         What picks the winner: `auc`, `accuracy` or `brier`.
     nested
@@ -72,7 +72,7 @@ def search(
     if paper and not (question.get("endpoint") or question.get("outcome")):
         question["endpoint"] = "status"
     models = ("paper" if paper else "fast") if models is None else models
-    cv = (LEAVE_ONE_OUT if paper else DEFAULT_CV) if cv is None else cv
+    cv = LEAVE_ONE_OUT if paper and cv is None else cv
     complete_cases = paper if complete_cases is None else complete_cases
 
     study = define_study(cohort, question)
@@ -107,7 +107,7 @@ def search(
 def _outer_plan(problem: Problem, plan: Plan, *, given: bool) -> Plan:
     if not given:
         usable = plan.n_folds in _NESTABLE_FOLDS and plan.ranks_within_folds
-        return plan if usable else problem.plan(DEFAULT_CV)
+        return plan if usable else problem.plan()
     # Any other folds would part the patients that the user keeps together.
     if plan.n_folds < _NESTABLE_FOLDS.start:
         raise InputError("Nesting needs at least three folds in cv. Add one, or pass nested=False.")
@@ -119,7 +119,7 @@ def _result(
     settings: Settings,
     selection: Selection,
     estimates: Estimates,
-    cv: str | pd.Series,
+    cv: str | pd.Series | None,
 ) -> SearchResult:
     problem, runner = selection.grid.problem, selection.grid.runner
     labels, row = problem.outcome.labels, selection.best()

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from moltwin.errors import InputError
 
-DEFAULT_CV = "5x3"
 MAX_PERMUTATIONS = 10_000
 
 
