@@ -21,6 +21,7 @@ VARIANTS = {
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "spaces": CLEAN.replace(",", ", "),
+    "total row": CLEAN + "Total,131.5,4.25,\n",
     "id header": CLEAN.replace("patient_id", "Patient ID"),
     "unnamed id": CLEAN.replace("patient_id", ""),
     "row names from R": CLEAN.replace("patient_id,", ""),

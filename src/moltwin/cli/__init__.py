@@ -1,5 +1,6 @@
 """The command line. It handles arguments only, and imports the library once a command runs."""
 
+import io
 import logging
 import sys
 from typing import Annotated
@@ -50,6 +51,8 @@ for _command in (
 
 def main() -> None:
     logging.basicConfig(format="Note: %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a redirected table must read back anywhere
     try:
         app(prog_name="moltwin")
     except (InputError, OSError) as error:

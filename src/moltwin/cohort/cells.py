@@ -1,6 +1,7 @@
 """What the text in a cell means: nothing, a number, an ordered stage or a category."""
 
 import re
+import unicodedata
 from typing import Literal
 
 import numpy as np
@@ -43,7 +44,7 @@ def category(value: object) -> str:
     """One spelling for each category, whatever its case or spacing; empty if it is missing."""
     if value is None or value is pd.NaT:
         return ""
-    text = " ".join(str(value).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
     if text in MISSING or _MISSING_PHRASE.fullmatch(text):
         return ""
     return _SYNONYMS.get(text, re.sub(r"^(-?\d+)\.0$", r"\1", text))

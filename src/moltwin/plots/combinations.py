@@ -72,7 +72,7 @@ def analyte_shares(result: SearchResult) -> Figure:
     for place, name in enumerate(names):
         shares = 100 * top[f"share_{name}"].to_numpy()
         if shares.any():
-            cycle, colour = divmod(place * 3 if len(names) <= 4 else place, len(CATEGORIES))
+            cycle, colour = divmod(place, len(CATEGORIES))
             bars = axes.barh(
                 range(len(top)),
                 shares,

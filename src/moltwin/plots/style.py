@@ -14,7 +14,7 @@ T = TypeVar("T")
 BLUE, ORANGE, GREY, INK = "#0f6b99", "#d9730d", "#8a939b", "#1f2933"
 # Paul Tol's muted scheme.
 CATEGORIES = (
-    "#332288", "#88ccee", "#44aa99", "#117733", "#999933", "#ddcc77", "#cc6677", "#882255",
+    "#332288", "#ddcc77", "#cc6677", "#88ccee", "#117733", "#882255", "#44aa99", "#999933",
     "#aa4499", "#bbbbbb",
 )  # fmt: skip
 HATCHES = ("", "///", "...", "xxx")

@@ -145,7 +145,7 @@ def _result(
         analytes=analytes,
         top_models=leaders,
         features=feature_importance(
-            problem, selection.assessment.plan, selection.candidate(row), runner
+            problem, estimates.assessment.plan, selection.candidate(row), runner
         ),
         permutation=permutation_test(selection, cv, settings.permutations),
         coverage=study.coverage,

@@ -24,6 +24,7 @@ _SAMPLE_CHARACTERS = 2_000_000
 _MISSING_SPELLINGS = sorted(
     {case(text) for text in MISSING for case in (str, str.upper, str.title)} | {"NaN"}
 )
+_FOOTER = r"(?i:(grand )?totals?|sum|mean|average|median):?|\W{3,}"  # in place of an id
 _COMMA_NUMBER = re.compile(r" *[-+]?\d+,\d+([eE][-+]?\d+)? *")
 _THOUSANDS = re.compile(r" *[-+]?[1-9]\d{0,2},\d{3} *")
 _POINT_NUMBER = re.compile(r" *[-+]?\d*\.\d+([eE][-+]?\d+)? *")
@@ -102,6 +103,7 @@ def _read(path: Path) -> pd.DataFrame:
             )
     table = table.set_axis(names, axis="columns").set_axis(pd.Index(ids, name="patient_id"))
     rows = filled.any(axis=1) | (ids != "").to_numpy()
+    rows &= ~ids.str.fullmatch(_FOOTER).to_numpy(dtype=bool)
     if not (rows.all() and all(names)):
         table = table.loc[rows, [bool(name) for name in names]]
     return _with_decimal_commas(table, layout.separator, path)

@@ -47,12 +47,15 @@ def _answer(result: SearchResult) -> str:
     if not result.corrected:
         if beaten != set(baselines):
             return (
-                f"Nothing beats the baseline: even by its own optimistic score, no model {subject} "
-                "reliably better."
+                f"Nothing beats the baseline: even by its own optimistic score, the winner does not "
+                f"predict {result.predicts} reliably better."
             )
         return f"This run cannot say how well any model {subject}: it was run without nesting."
     if "majority" not in beaten:
-        return f"Nothing beats the baseline: no model {subject} reliably better than guessing."
+        return (
+            f"Nothing beats the baseline: the search does not predict {result.predicts} reliably "
+            "better than guessing."
+        )
     if "clinical" not in baselines:
         return f"The search {subject} better than guessing; there are no clinical data to compare."
     if "clinical" not in beaten:
