@@ -19,6 +19,7 @@ def test_every_cohort_reads_as_pandas_reads_it(data):
             assert mt.fit(cohort, analytes="clinical").predict(cohort)["risk"].between(0, 1).all()
         later = clinical.filter(regex="^(os|pfi|pfs|dfs|dss)_|response|_year|^centre|source_site")
         assert set(later) <= set(overview.excluded_columns)
+        assert not any("moved" in note for note in cohort.notes)
         smallest = min(folder.glob("*.gz"), key=lambda path: path.stat().st_size)
         expected = pd.read_csv(smallest, index_col=0).dropna(how="all").astype(float)
         pd.testing.assert_frame_equal(cohort.table(smallest.name.split(".")[0]), expected)

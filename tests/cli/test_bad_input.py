@@ -68,6 +68,7 @@ def test_bad_tables(command, tables, tmp_path, name, spoil, words):
         ("--models xgb", "random_forest"),
         ("--cv 1x3", "at least 2 folds"),
         ("--cv 99x1", "more folds than"),
+        ("--landmark -1", "above zero"),
         ("--jobs 0", "1 or more"),
         ("--permutations -1", "between 0 and"),
         ("--endpoint survival", "--endpoint 24m"),
@@ -87,4 +88,5 @@ def test_a_truncated_model_and_a_wrong_path(command, folder, tmp_path):
     assert ran.code == 2
     assert "m.mtw is truncated" in ran.err
     assert "moltwin fit" in ran.err
+    assert "another --out" in command("search", folder, "--out", folder).err
     assert "no such file or folder" in command("inspect", tmp_path / "absent").err

@@ -38,7 +38,10 @@ def test_inspect_and_export(command, folder, tables, tmp_path):
     assert (overview["patients"], overview["events"]) == (len(women), women["os_event"].sum())
     assert overview["analytes"]["rna"]["features"] == 70
     assert set(overview["excluded_columns"]) == {"os_months", "os_event"}
-    assert re.search(r"stage +stage +predictor +yes", command("inspect", folder).out)
+    assert re.search(
+        r"stage +stage +predictor +yes",
+        command("inspect", folder, "--seed", "1", "--jobs", "1").out,
+    )
     command("export", folder, "--out", tmp_path / "c.h5mu")
     for source in (folder, tmp_path / "c.h5mu"):
         exported = command("export", source, "--analyte", "protein").table

@@ -89,3 +89,29 @@ def test_the_simulator_has_the_papers_shape_and_its_planted_truth():
     assert big.log_hazard.corr(clinical["os_months"]) < -0.4
     tied = big.cohort.table("rna").corrwith(big.log_hazard)
     assert set(tied.index[tied > 0.15]) == set(big.markers["rna"])
+
+
+@pytest.mark.parametrize("levels", [("<=37", ">37"), ("-", "+"), ("No", "Yes"), (False, True)])
+def test_a_two_level_marker_predicts_however_it_is_written(tables, levels):
+    clinical = tables["clinical"][["os_event"]]
+    marker = clinical["os_event"].mask(np.arange(60) % 7 == 0, 1 - clinical["os_event"])
+
+    def risks(column):
+        cohort = mt.Cohort(clinical.assign(marker=column))
+        return mt.fit(cohort).predict(cohort)["risk"]
+
+    np.testing.assert_allclose(risks(marker.map(dict(enumerate(levels)))), risks(marker))
+
+
+def test_outcomes_spread_over_analytes_are_joined_unless_they_disagree(tables):
+    table = tables["rna"].join(tables["clinical"]["os_event"])
+    cohort = mt.Cohort(None, {"a": table[:40], "b": table[20:]})
+    assert list(cohort.column("os_event")) == list(table["os_event"])
+    with pytest.raises(mt.InputError, match="'os_event' differs"):
+        mt.Cohort(None, {"a": table[:40], "b": table[20:].assign(os_event=1)})
+
+
+def test_a_leading_id_column_is_used_under_any_name(tables):
+    frames = {name: t.rename_axis("record_id").reset_index() for name, t in tables.items()}
+    frames["rna"] = frames["rna"][::-1].reset_index(drop=True)
+    assert cohort_of(frames).table("rna").loc["P000"].equals(tables["rna"].loc["P000"])

@@ -9,14 +9,18 @@ from tests.conftest import cohort_of
 
 NAMES = {
     "outcome": "pfi_months dss_event DFS.time OS_STATUS best_overall_response days_to_last_contact "
-    "cause_of_death lastFollowUp vital_status tumor_status Recurrence relapse_free_months status",
+    "cause_of_death lastFollowUp vital_status tumor_status Recurrence relapse_free_months status "
+    "pfs_from_baseline_months alive_past_2_years response_from_baseline drfs_months "
+    "days_to_metastasis last_status observation_time tte cod OS_IND "
+    "last_contact_days_to bcss_months",
     "site": "source_site centre Hospital participant_country study site batch",
     "calendar": "diagnosis_year year_of_surgery surgery_date",
-    "treatment": "adjuvant_chemo radiation_therapy received_nivolumab actual_arm gemcitabine",
-    "molecular": "subtype_Bailey tp53 kras_vaf MSI idh_codel",
+    "treatment": "adjuvant_chemo radiation_therapy received_nivolumab actual_arm gemcitabine adj_ct",
+    "molecular": "subtype_Bailey tp53 kras_vaf kras_pcr MSI idh_codel",
     "identifier": "sample_id MRN",
     "predictor": "age age_years pack_years tumor_site performance_status er_status ca19_9 arm "
-    "prior_chemo neoadjuvant_therapy smoking_history lymph_invasion grade ecog_at_screening",
+    "prior_chemo neoadjuvant_therapy smoking_history lymph_invasion grade ecog_at_screening "
+    "ttf1 ttf_1 tumor_free_margin forced_vital_capacity living_alone mother_died days_to_birth",
 }
 
 
@@ -46,6 +50,10 @@ def test_the_outcome_under_another_name_is_left_out(tables):
     tables["clinical"] = clinical.assign(
         a=np.where(dead, "u", "v"), b=clinical["os_months"] * 30.4, c=clinical["age"].where(dead)
     )
+    months = clinical["os_months"]
+    tables["clinical"] = tables["clinical"].assign(
+        d=np.log1p(months), e=months.astype(str), f=np.where(months > 15, "long", "short")
+    )
     assert define_study(cohort_of(tables), {}).predictors.used == ["age", "sex", "stage"]
 
 
@@ -73,3 +81,15 @@ def test_options_move_columns_in_and_out(tables):
 def test_roles_can_be_given(tables):
     cohort = mt.Cohort(tables["clinical"], roles={"sex": "site"})
     assert "sex" in mt.inspect(cohort).excluded_columns
+
+
+def test_outcomes_and_later_facts_cannot_return_through_an_analyte(tables):
+    dead = tables["clinical"]["os_event"]
+    tables["clinical"]["cured"] = np.arange(60) % 2
+    tables["rna"] = tables["rna"].assign(Cured=np.arange(60) % 2, futime=1.0, fustat=dead)
+    tables["protein"] = tables["protein"].assign(HALLMARK_CELL_DEATH=1.0, TTR=2.0)
+    tables["extra"] = pd.DataFrame({"adjuvant_chemo": dead, "Diagnosis_Year": 2010, "bmi": 25})
+    analytes = define_study(cohort_of(tables), {"outcome": "cured"}).analytes
+    assert [a.table.shape[1] for a in (analytes["rna"], analytes["protein"])] == [70, 14]
+    assert list(analytes["extra"].table) == ["bmi"]
+    assert list(analytes["clinical"].table) == ["age", "sex", "stage"]

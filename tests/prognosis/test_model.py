@@ -77,3 +77,24 @@ def test_a_derived_analyte_is_saved_inside_the_model(cohort, tmp_path):
         == model.predict(cohort)["risk"].iloc[-1]
     )
     assert model.details["performance"]["auc"]["estimate"] > 0.7
+
+
+def test_lookalike_columns_and_tables_are_not_taken_for_the_real_ones(tables):
+    tables["rna"] = tables["rna"].rename(columns={"gene0": "CD4+"})
+    model = mt.fit(cohort_of(tables))
+    with pytest.raises(mt.InputError, match="lacks 1 of"):
+        model.predict(cohort_of({**tables, "rna": tables["rna"].rename(columns={"CD4+": "CD4-"})}))
+    without = model.predict(cohort_of(tables), analytes="clinical,protein")
+    tables["rnaseq"] = tables.pop("rna")
+    with pytest.raises(mt.InputError, match=r"Save them as rna\.csv"):
+        model.predict(cohort_of(tables))
+    tables["cnv"] = tables.pop("rnaseq")
+    pd.testing.assert_frame_equal(model.predict(cohort_of(tables)), without)
+
+
+def test_yes_and_no_are_one_and_zero(tables):
+    clinical = tables["clinical"].assign(old=tables["clinical"]["age"] > 60)
+    model = mt.fit(mt.Cohort(clinical))
+    expected = model.predict(mt.Cohort(clinical))
+    for old in (clinical["old"] * 1, np.where(clinical["old"], "Y", "N")):
+        pd.testing.assert_frame_equal(model.predict(mt.Cohort(clinical.assign(old=old))), expected)

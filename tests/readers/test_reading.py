@@ -22,6 +22,10 @@ VARIANTS = {
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "spaces": CLEAN.replace(",", ", "),
     "total row": CLEAN + "Total,131.5,4.25,\n",
+    "trailing separators below the header": CLEAN.replace("patient_id", "code")
+    .replace("head", "head,")
+    .replace("tail", "tail,"),
+    "group row": "Patient,Demographics,,Tumour\n" + CLEAN,
     "id header": CLEAN.replace("patient_id", "Patient ID"),
     "unnamed id": CLEAN.replace("patient_id", ""),
     "row names from R": CLEAN.replace("patient_id,", ""),
@@ -47,6 +51,7 @@ def test_a_table_as_people_save_it(tmp_path, text, name):
     ("content", "message"),
     [
         (b'id,x\na,"1,234"\nb,12\n', "decimals or thousands"),
+        (b"id;x;y\na;1.250;22,5\n", "other numbers have a point"),
         (b"id,x,x\na,1,2\n", "more than one column is called 'x'"),
         (b"id,x\na,1\nb,1,2\nc,3\n", "line 3"),
         (b"id,x\na,1\n,2\n", "row 2 has no patient id"),

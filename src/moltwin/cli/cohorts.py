@@ -20,6 +20,7 @@ def inspect(
     from moltwin.report.overview import describe_cohort
     from moltwin.storage.tables import to_json
 
+    del question["seed"], question["jobs"]
     overview = mt.inspect(mt.read(cohort), **question)
     echo(to_json(asdict(overview)) if json else describe_cohort(overview), nl=False)
 

@@ -50,6 +50,9 @@ def asks(*names: str) -> Callable[[Command], Command]:
         signature = inspect.signature(command)
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
         shared = {name: _QUESTION[name] for name in names or _QUESTION}
+        # Scripts may pass these two to any command, though some draw nothing and use one core.
+        common = {"seed", "jobs"} - signature.parameters.keys()
+        shared |= {name: Annotated[int | None, Option(hidden=True)] for name in sorted(common)}
         keyword = inspect.Parameter.KEYWORD_ONLY
         added = [
             inspect.Parameter(n, keyword, default=None, annotation=a) for n, a in shared.items()

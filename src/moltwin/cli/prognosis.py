@@ -75,6 +75,8 @@ def search(
 
     Run again with the same data and options, it resumes.
     """
+    if out.resolve() == cohort.resolve():
+        raise mt.InputError(f"Results in {out} would be read as analytes. Choose another --out.")
     _search_into(
         out,
         mt.read(cohort),
@@ -130,7 +132,7 @@ def fit(
     echo("\n".join([describe_model(fitted), *notes, f"Model: {out}"]), err=True)
 
 
-@asks("where")
+@asks("analytes", "where")
 def predict(
     model: Annotated[Path, Argument(metavar="FILE", help="An .mtw file from fit or search.")],
     cohort: CohortPath,
@@ -145,6 +147,7 @@ def predict(
     from moltwin.storage.tables import to_csv
 
     loaded = mt.load(model)
-    risks = loaded.predict(mt.read(cohort).where(question["where"]), impute_absent=impute_absent)
+    patients = mt.read(cohort).where(question["where"])
+    risks = loaded.predict(patients, analytes=question["analytes"], impute_absent=impute_absent)
     echo(describe_model(loaded), err=True)
     echo(to_csv(risks), nl=False)

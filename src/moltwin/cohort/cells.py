@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ from moltwin.errors import InputError
 Form = Literal["number", "stage", "text"]
 
 MISSING = (
-    "", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "-", "--", "'--", ".", "?", "unknown",
+    "", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "--", "'--", ".", "?", "unknown",
     "missing", "not available", "not reported",
 )  # fmt: skip
 
@@ -24,6 +25,8 @@ _MISSING_PHRASE = re.compile(
 _SYNONYMS = {
     "m": "male", "f": "female", "y": "yes", "n": "no", "true": "yes", "false": "no",
 }  # fmt: skip
+_YES_NO = {"yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
+_DASH = "-"  # missing among numbers and stages, but a category beside "+"
 _ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4}
 _GRADE_WORDS = {
     "well": 1, "moderate": 2, "moderately": 2, "poor": 3, "poorly": 3, "undifferentiated": 4,
@@ -52,6 +55,8 @@ def category(value: object) -> str:
 
 def number(text: str) -> float | None:
     """The number in a text. `>89` counts as 89, and repeats such as `20;30` as their mean."""
+    if text == _DASH:
+        return np.nan
     parts = [part for part in text.replace("\N{MINUS SIGN}", "-").split(";") if category(part)]
     values = [float(match[1]) for part in parts if (match := _NUMBER.fullmatch(part.strip()))]
     return sum(values) / len(values) if 0 < len(values) == len(parts) else None
@@ -59,6 +64,8 @@ def number(text: str) -> float | None:
 
 def stage(text: str) -> float | None:
     """The rank of a stage, TNM category, margin or grade; NaN for `TX` and the like."""
+    if text == _DASH:
+        return np.nan
     word = text.removesuffix(" differentiated").removesuffix(" grade")
     if word in _GRADE_WORDS:
         return _GRADE_WORDS[word]
@@ -88,7 +95,11 @@ def form_of(column: pd.Series) -> Form:
     if is_numeric(column):
         return "number"
     texts = [text for text in categories(column).unique() if text]
-    n_numbers = sum(number(text) is not None for text in texts)
+    if set(texts) <= _YES_NO.keys():
+        return "number"
+    if sum(text[0] in "<>≤≥" for text in texts) >= max(2, len(texts) / 2):
+        return "text"  # groups such as <=37 and >37
+    n_numbers = sum(number(re.sub(r",(?=\d{3})", "", text)) is not None for text in texts)
     if n_numbers == len(texts):
         return "number"
     if all(stage(text) is not None for text in texts):
@@ -101,7 +112,9 @@ def as_numbers(column: pd.Series, form: Form, place: str) -> Floats:
     if is_numeric(column):
         return column.to_numpy(dtype=float, na_value=np.nan)
     texts = categories(column)
-    read = stage if form == "stage" else number
+    read: Callable[[str], float | None] = stage if form == "stage" else number
+    if set(texts) <= {"", *_YES_NO}:
+        read = _YES_NO.get
     meanings = {text: read(text) if text else np.nan for text in texts.unique()}
     for text, meaning in meanings.items():
         if meaning is None:

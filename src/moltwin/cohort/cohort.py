@@ -10,8 +10,8 @@ import pandas as pd
 from moltwin.cohort.analyte import Analyte, kind_from_name
 from moltwin.cohort.derived import Derivation
 from moltwin.cohort.names import plain, resolve
-from moltwin.cohort.roles import Role, outcome_names, role_of
-from moltwin.cohort.tables import PATIENT_ID, all_numbers, by_patient
+from moltwin.cohort.roles import Role, misplaced_names, role_of
+from moltwin.cohort.tables import PATIENT_ID, all_numbers, by_patient, merged
 from moltwin.cohort.where import matching
 from moltwin.errors import InputError, some
 
@@ -79,12 +79,10 @@ class Cohort:
         everyone = self.patients.append(table.index.difference(self.patients, sort=False))
         self.clinical = self.clinical.reindex(everyone.rename(PATIENT_ID))
         # An outcome saved beside the measurements must not predict itself.
-        clinical_names = {plain(column) for column in self.clinical.columns}
-        if outcomes := outcome_names(table.columns):
-            moved = [column for column in outcomes if plain(column) not in clinical_names]
-            self.clinical = self.clinical.join(table[moved])
-            table = table.drop(columns=outcomes)
-            self.notes += (f"{some(outcomes)} in {name}: outcomes, so not used as features.",)
+        if misplaced := misplaced_names(table.columns, is_assay=analyte.kind != "other"):
+            self.clinical = merged(self.clinical, table[misplaced], analyte.source)
+            table = table.drop(columns=misplaced)
+            self.notes += (f"{some(misplaced)} in {name}: moved to the clinical table.",)
             if table.columns.empty:
                 return
         table = all_numbers(table, analyte.source)
@@ -157,6 +155,23 @@ class Cohort:
             return self.patients.to_series() if is_id else self.column(name)
         table = self.table(analyte)
         return table[resolve("feature", name, table.columns, analyte)].reindex(self.patients)
+
+    def without_features(self, names: Iterable[str]) -> Self:
+        """Drop these columns from every analyte, so that no copy of a barred column predicts."""
+        barred = {plain(name) for name in names}
+        initials = {name[:1] for name in barred}  # spares respelling every gene
+        narrower = copy(self)
+        narrower.analytes = dict(self.analytes)
+        for name, analyte in self.analytes.items():
+            columns = analyte.table.columns
+            if copies := [
+                c for c in columns if c[:1].casefold() in initials and plain(c) in barred
+            ]:
+                narrower.analytes[name] = replace(analyte, table=analyte.table.drop(columns=copies))
+                narrower.notes += (
+                    f"{some(copies)} in {name}: left out, as in the clinical table.",
+                )
+        return narrower
 
     def with_derived(self, name: str, derivation: Derivation) -> Self:
         """Add an analyte that every fold computes from its own training patients."""

@@ -8,7 +8,7 @@ import pandas as pd
 from moltwin.cohort import cells
 from moltwin.cohort.cohort import Cohort
 from moltwin.cohort.names import first_named, plain, resolve
-from moltwin.cohort.outcomes import Binary, Continuous, Horizon, Outcome, Survival
+from moltwin.cohort.outcomes import Binary, Continuous, Horizon, Outcome, Survival, class_sizes
 from moltwin.cohort.question import Question
 from moltwin.errors import InputError, some
 
@@ -49,6 +49,8 @@ def read_outcome(cohort: Cohort, question: Question) -> tuple[Outcome, list[str]
         "status", f"{what} by the end of follow-up", columns, happened.to_frame("event")
     )
     endpoint, landmark = (question.get("endpoint") or "").strip().lower(), question.get("landmark")
+    if landmark is not None and not 0 < landmark < np.inf:
+        raise InputError(f"--landmark is {landmark}. Give a number of months above zero.")
     if endpoint not in ("", "status", "survival"):
         _horizon_months(endpoint)
     if not landmark and (endpoint == "status" or (time is None and not endpoint)):
@@ -146,14 +148,10 @@ def _months(column: pd.Series, unit: str | None, place: str) -> tuple[pd.Series,
     words = plain(str(column.name)).split("_")
     unit = unit or next((u for u in MONTHS_PER if u in words or u[:-1] in words), None)
     if unit is None:
-        # Follow-up that ends in this range is implausibly short as days and long as years.
-        if not 30 < times.max() < 365:
-            raise InputError(
-                f"{place}: the name of column {column.name!r} gives no unit. "
-                "Pass --time-unit days, weeks, months or years."
-            )
-        unit = "months"
-        notes.append(f"{column.name} is read as months; --time-unit sets another unit.")
+        raise InputError(
+            f"{place}: the name of column {column.name!r} gives no unit. "
+            "Pass --time-unit days, weeks, months or years."
+        )
     return times.where(times >= 0) * MONTHS_PER[resolve("time unit", unit, MONTHS_PER)], notes
 
 
@@ -175,7 +173,7 @@ def _at(survival: Survival, months: float, what: str) -> Horizon:
 
 def _horizon(survival: Survival, months: float, what: str, place: str) -> Horizon:
     horizon = _at(survival, months, what)
-    followed = int((horizon.labels == 0).sum())
+    followed = class_sizes(horizon.labels)[1]
     if followed < _MIN_FOLLOWED:
         times = np.sort(survival.time)
         remedy = (
@@ -191,8 +189,6 @@ def _horizon(survival: Survival, months: float, what: str, place: str) -> Horizo
 
 
 def _most_balanced_horizon(survival: Survival, what: str) -> Horizon | None:
-    def smaller_class(horizon: Horizon) -> int:
-        return int(min((horizon.labels == 0).sum(), (horizon.labels == 1).sum()))
-
-    best = max((_at(survival, months, what) for months in _USUAL_HORIZONS), key=smaller_class)
-    return best if smaller_class(best) >= _MIN_FOLLOWED else None
+    horizons = (_at(survival, months, what) for months in _USUAL_HORIZONS)
+    best = max(horizons, key=lambda horizon: min(class_sizes(horizon.labels)))
+    return best if min(class_sizes(best.labels)) >= _MIN_FOLLOWED else None

@@ -13,9 +13,10 @@ _ID_NAMES = (
 
 
 def plain(name: str) -> str:
-    """`OS (Months)` and `osMonths` both become `os_months`."""
+    """`OS (Months)` and `osMonths` both become `os_months`; `CD4+` and `CD4-` stay apart."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", name)
-    return re.sub(r"[\W_]+", "_", spaced.casefold()).strip("_")
+    signed = re.sub(r"(?<=\w)-(?!\w)", "_neg_", spaced.replace("+", "_pos_"))
+    return re.sub(r"[\W_]+", "_", signed.casefold()).strip("_")
 
 
 def first_named(names: Iterable[str], wanted: Iterable[str]) -> str | None:
@@ -25,7 +26,10 @@ def first_named(names: Iterable[str], wanted: Iterable[str]) -> str | None:
 
 
 def id_column(names: Iterable[str]) -> str | None:
-    return first_named(names, _ID_NAMES)
+    """The column with a usual name for patient ids, or a first column called an id of any sort."""
+    names = list(names)
+    leading = [name for name in names[:1] if re.search(r"(^|_)(id|barcode|mrn)$", plain(name))]
+    return first_named(names, _ID_NAMES) or next(iter(leading), None)
 
 
 def resolve(what: str, name: str, known: Iterable[str], place: str = "") -> str:

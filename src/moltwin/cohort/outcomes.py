@@ -85,3 +85,8 @@ class Horizon(_FollowUp):
 
 Outcome = Binary | Continuous | Survival | Horizon
 Dichotomous = Binary | Horizon
+
+
+def class_sizes(labels: Floats) -> tuple[int, int]:
+    """How many patients have the event, and how many are known not to."""
+    return int((labels == 1).sum()), int((labels == 0).sum())

@@ -57,6 +57,7 @@ def inspect(cohort: Cohort, **question: Unpack[Question]) -> Overview:
     if outcome and not isinstance(outcome, Continuous):
         events = int(np.nansum(getattr(outcome, "labels", outcome.data["event"])))
     predictors = choose_predictors(cohort, outcome, question)
+    cohort = cohort.without_features(predictors.barred)
     return Overview(
         patients=len(cohort),
         endpoint=outcome.description if outcome else None,

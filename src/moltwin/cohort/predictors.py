@@ -1,10 +1,12 @@
 """Which clinical columns may predict a given outcome, and which make up the baseline."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from moltwin.arrays import Floats
 from moltwin.cohort import cells
 from moltwin.cohort.cohort import Cohort
 from moltwin.cohort.outcomes import Outcome
@@ -21,6 +23,7 @@ class Predictors:
     used: list[str]
     baseline: list[str]
     excluded: dict[str, str]  # with the reason
+    barred: list[str]  # those of the excluded that may not predict from an analyte either
 
 
 def choose_predictors(cohort: Cohort, outcome: Outcome | None, question: Question) -> Predictors:
@@ -37,7 +40,7 @@ def choose_predictors(cohort: Cohort, outcome: Outcome | None, question: Questio
     allowed = {Role.PREDICTOR, Role.MOLECULAR}
     if question.get("landmark"):
         allowed.add(Role.TREATMENT)
-    originals = {name: _comparable(cohort.clinical[name]) for name in own}
+    versions = _versions(cohort, outcome) if outcome else []
 
     def reason(name: str, role: Role) -> str | None:
         if name in own:
@@ -49,8 +52,8 @@ def choose_predictors(cohort: Cohort, outcome: Outcome | None, question: Questio
         if role not in allowed:
             return REASONS[role]
         values = _comparable(cohort.clinical[name])
-        copied = [other for other in own if _restates(values, originals[other])]
-        return f"it restates the outcome in {copied[0]}" if copied else None
+        restated = any(_restates(values, version) for version in versions)
+        return "it restates the outcome" if restated else None
 
     reasons = {name: reason(name, role) for name, role in cohort.roles.items()}
     used = [name for name, why in reasons.items() if why is None]
@@ -59,35 +62,48 @@ def choose_predictors(cohort: Cohort, outcome: Outcome | None, question: Questio
         [name for name in used if name in baseline]
         or [name for name in used if cohort.roles[name] != Role.MOLECULAR],
         {name: why for name, why in reasons.items() if why is not None},
+        [
+            n
+            for n, why in reasons.items()
+            if why and n not in exclude and why != REASONS[Role.EMPTY]
+        ],
     )
 
 
-def _comparable(column: pd.Series) -> np.ndarray:
+def _comparable(column: pd.Series) -> Floats:
     """Numbers as they are and categories as codes, with NaN for missing."""
-    if cells.is_numeric(column):
-        return column.to_numpy(dtype=float, na_value=np.nan)
+    if cells.form_of(column) == "number":
+        with suppress(InputError):  # a typing error is reported if and when the column is used
+            return cells.as_numbers(column, "number", "")
     texts = cells.categories(column)
     return np.where(texts == "", np.nan, pd.factorize(texts)[0])
 
 
-def _restates(values: np.ndarray, outcome: np.ndarray) -> bool:
-    """Whether a column is the outcome recoded or in another unit, or is filled in for one class."""
+def _versions(cohort: Cohort, outcome: Outcome) -> list[Floats]:
+    """The outcome in each form that another column might restate."""
+    versions = [_comparable(cohort.clinical[name]) for name in outcome.columns]
+    if len(versions) == 2:
+        # Times of events alone, which a group such as "long-term survivor" divides exactly.
+        happened = outcome.data["event"].reindex(cohort.patients).to_numpy() == 1
+        versions.append(np.where(happened, versions[1], np.nan))
+    return versions
+
+
+def _restates(values: Floats, outcome: Floats) -> bool:
+    """Whether a column is the outcome recoded, rescaled or cut in two, or marks one class."""
     values, outcome = values[~np.isnan(outcome)], outcome[~np.isnan(outcome)]
-    known = ~np.isnan(values)
+    known, classes = ~np.isnan(values), np.unique(outcome)
     if len(outcome) < _ENOUGH_TO_RULE_OUT_CHANCE:
         return False
-    classes = np.unique(outcome)
-    if len(classes) == 2:
+    if len(classes) == 2 and _EACH_SIDE <= known.sum() <= len(known) - _EACH_SIDE:
         first = outcome == classes[0]
-        if min(first.sum(), (~first).sum()) < _EACH_SIDE:
-            return False
         if (known == first).all() or (known != first).all():
             return True
-        sides = np.unique(values[known & first]), np.unique(values[known & ~first])
-        recoded = len(sides[0]) == len(sides[1]) == 1 and sides[0][0] != sides[1][0]
-        return bool(recoded and known.sum() >= _ENOUGH_TO_RULE_OUT_CHANCE)
-    if known.sum() < _ENOUGH_TO_RULE_OUT_CHANCE or not np.ptp(values[known]) * np.ptp(
-        outcome[known]
-    ):
+    values, outcome = values[known], outcome[known]
+    levels = np.unique(values)
+    if len(values) < _ENOUGH_TO_RULE_OUT_CHANCE or len(levels) < 2 or np.ptp(outcome) == 0:
         return False
-    return bool(abs(np.corrcoef(values[known], outcome[known])[0, 1]) > 0.999)
+    if len(levels) == 2:
+        low, high = sorted((outcome[values == level] for level in levels), key=np.mean)
+        return bool(min(len(low), len(high)) >= _EACH_SIDE and low.max() < high.min())
+    return bool(abs(pd.Series(values).rank().corr(pd.Series(outcome).rank())) > 0.999)

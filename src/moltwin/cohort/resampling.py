@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from moltwin.arrays import Floats, Indices
+from moltwin.cohort.outcomes import class_sizes
 from moltwin.errors import InputError, some
 from moltwin.tasks import derive_seed
 
@@ -84,8 +85,7 @@ def stratified_folds(strata: Floats, n_folds: int, rng: np.random.Generator) -> 
 
 def default_cv(labels: Floats) -> str:
     """Eight folds in small cohorts, where holding out a fifth would understate the model."""
-    smaller_class = min((labels == 0).sum(), (labels == 1).sum())
-    return "8x2" if len(labels) < _SMALL_COHORT and smaller_class >= 2 * 8 else "5x3"
+    return "8x2" if len(labels) < _SMALL_COHORT and min(class_sizes(labels)) >= 2 * 8 else "5x3"
 
 
 def make_plan(cv: str | pd.Series, patients: pd.Index, strata: Floats, seed: int) -> Plan:
@@ -97,9 +97,9 @@ def make_plan(cv: str | pd.Series, patients: pd.Index, strata: Floats, seed: int
         if labels.nunique() < 2:
             raise InputError("cv puts every patient in one fold. Give at least two.")
         return Plan("given", pd.factorize(labels, sort=True)[0][None])
-    if cv.strip().lower() == LEAVE_ONE_OUT:
+    if str(cv).strip().lower() == LEAVE_ONE_OUT:
         return Plan(LEAVE_ONE_OUT, np.arange(len(patients))[None])
-    match = re.fullmatch(r"(\d{1,6})(?:x(\d{1,6}))?", cv.strip().lower())
+    match = re.fullmatch(r"(\d{1,6})(?:x(\d{1,6}))?", str(cv).strip().lower())
     n_folds, repeats = (int(match[1]), int(match[2] or 1)) if match else (0, 0)
     if n_folds < 2 or not 1 <= repeats <= MAX_REPEATS:
         raise InputError(

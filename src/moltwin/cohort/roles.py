@@ -31,34 +31,41 @@ REASONS = {
 }
 
 
+_NARROW_TABLE = 30
+
+
 def _words(alternatives: str) -> re.Pattern[str]:
     return re.compile(rf"(^|_)({alternatives})(_|$)")
 
 
-_ENDPOINT = r"os|pfs|pfi|dfs|dfi|dss|rfs|efs|css|dmfs|ttp|ttr|ttf"
-_OUTCOME = _words(
-    rf"(?:{_ENDPOINT})(time|event|status|months?|days?|years?|\d+[my]?)?|surviv\w*|surv|outcomes?"
-    r"|endpoint|events?|vital|vitalstatus|deaths?|dead|died|deceased|alive|living|mortality|dod"
-    r"|censor\w*|cens|follow_?up|fu|fup|futime|fustat|last_(contact|known|seen|visit)"
-    r"|recur\w*|relapse\w*|progress(ion|ed)\w*|respon(se|der|ded)s?|recist|bor|orr|pcr(?=_?$)"
-    r"|(disease|tumou?r|event)_free|(tumou?r|cancer|disease|patient)_status|new_tumou?r"
-    r"|time_to|readmi\w*|complications?|length_of_stay|toxicity|adverse"
-    r"|^(status|time|duration|months|days|label|target)$|^(time|duration)_(months|days|years)$"
+_UNIT = r"time|event|status|ind|cens\w*|months?|mo|days?|weeks?|years?"
+_ENDPOINT = r"os|[a-z]{1,3}fs|pfi|dfi|dss|css|bcss|tt[edfpr]"
+# Safe even in a table of genes or pathways, where TTR, EFS and CELL_DEATH are no outcomes.
+_CERTAIN_OUTCOME = re.compile(
+    rf"({_ENDPOINT}|(overall_)?surv(ival)?|follow_?up|fu|death)(_({_UNIT}|\d+[my]))+"
+    rf"|time(_({_UNIT}))?|os|[pdr]fs|[pd]fi|dss|(vital|last|current|final)_?status|futime|fustat"
+    r"|days_to_(?!birth).*|(death|last_\w+)_days_to|(overall_)?survival|outcome|event|status|label"
+    r"|death|dead|died|deceased|censor(ed)?|respon(se|der)|recurrence|relapse|progression"
 )
-# Strict enough for a table of genes, where TTR, EFS and OS9 are no outcomes.
-_PLAIN_OUTCOME = re.compile(
-    rf"({_ENDPOINT})_(time|event|status|months|days|years)|os|[pdr]fs|[pd]fi|dss"
-    r"|vital_status|days_to_(death|last).*"
-    r"|(overall_)?survival(_(time|event|status|months|days|years))*|outcome|event|status|time"
-    r"|death|dead|died|deceased|response|recurrence"
+_LIFE_OR_DEATH = _words(
+    rf"({_ENDPOINT})({_UNIT}|\d+[my])?(?!_1$)|surviv\w*|surv|deaths?|dead|died|deceased|alive"
+    r"|mortality|dod|cod|censor\w*|cens|last_(contact|known|seen|visit)|^living$"
 )
+_LATER_FACT = _words(
+    r"outcomes?|endpoint|events?|follow_?up|fu|fup|observ(ed|ation)|recur\w*|relapse\w*"
+    r"|progress(ion|ed)\w*|respon(se|der|ded)s?|recist|bor|orr|^pcr|(disease|event)_free"
+    r"|tumou?r_free(?!_margin)|(tumou?r|cancer|disease|patient)_status|new_tumou?r|time_to"
+    r"|readmi\w*|complications?|length_of_stay|toxicity|adverse"
+    r"|^(duration|months|days|target)$|^duration_(months|days|years)$"
+)
+_OF_A_RELATIVE = _words(r"family|mother|father|sibling")
 _BEFORE_TIME_ZERO = _words(
-    r"prior|previous|past|history|hx|family|mother|father|baseline|neo_?adjuvant"
+    r"prior|previous|past|history|hx|(?<!from_)(?<!since_)(?<!post_)baseline|neo_?adjuvant"
     r"|pre|pre_?(op\w*|treatment|surg\w*)|at_(diagnosis|screening|entry|enrol+ment)"
 )
 _TREATMENT = _words(
     r"adjuvant|post_?(op\w*|treatment|surg\w*)|chemo\w*|radiation|\w*therapy|therapies|treat\w*"
-    r"|trt|tx|rx|regimen|drugs?|cycles?|dose|received|actual_arm|subsequent|(second|third)_line"
+    r"|trt|tx|rx|rt|crt|adj|regimen|drugs?|cycles?|dose|received|actual_arm|subsequent|(second|third)_line"
     r"|gemcitabine|folfirinox|folfox|paclitaxel|capecitabine|\w+platin|tamoxifen|\w+(mab|tinib)"
 )
 _SITE = _words(
@@ -81,9 +88,39 @@ _DATE = re.compile(
 )
 
 
-def outcome_names(names: Iterable[str]) -> list[str]:
-    """The names in an analyte table that can only be outcomes."""
-    return [name for name in names if _PLAIN_OUTCOME.fullmatch(plain(name))]
+def misplaced_names(names: Iterable[str], *, is_assay: bool) -> list[str]:
+    """The columns of an analyte table that belong in the clinical table, and may not predict.
+
+    A table that holds an outcome, or is narrow and named after no assay, may be a second clinical
+    table. There, any name that is not a bare symbol is judged as a clinical column's would be.
+    """
+    words = {name: plain(name) for name in names}
+    certain = {name for name in words if _CERTAIN_OUTCOME.fullmatch(words[name])}
+    if not certain and (is_assay or len(words) > _NARROW_TABLE):
+        return []
+    judged = len(words) <= _NARROW_TABLE
+    return [
+        name
+        for name in words
+        if name in certain
+        or ((name.islower() or (judged and "_" in words[name])) and _role_by_name(words[name]))
+    ]
+
+
+def _role_by_name(words: str) -> Role | None:
+    """The role that bars a column of this name from predicting, if any."""
+    earlier = _BEFORE_TIME_ZERO.search(words)
+    if _OF_A_RELATIVE.search(words):
+        return None
+    if _CERTAIN_OUTCOME.fullmatch(words) or _LIFE_OR_DEATH.search(words):
+        return Role.OUTCOME
+    if _LATER_FACT.search(words) and not earlier:
+        return Role.OUTCOME
+    if _SITE.search(words):
+        return Role.SITE
+    if _CALENDAR.search(words) and not _COUNT_OF_YEARS.search(words):
+        return Role.CALENDAR
+    return Role.TREATMENT if _TREATMENT.search(words) and not earlier else None
 
 
 def role_of(name: str, column: pd.Series) -> Role:
@@ -92,25 +129,19 @@ def role_of(name: str, column: pd.Series) -> Role:
     known = column.dropna()
     if not cells.is_numeric(known):
         known = cells.categories(known).loc[lambda texts: texts != ""]
-    earlier = _BEFORE_TIME_ZERO.search(words)
-    if _OUTCOME.search(words) and not earlier:
-        return Role.OUTCOME
+    named = _role_by_name(words)
+    if named and named != Role.TREATMENT:
+        return named
     if known.empty:
         return Role.EMPTY
-    if _SITE.search(words):
-        return Role.SITE
-    if _is_calendar(words, known):
+    if _holds_dates(known):
         return Role.CALENDAR
     if _IDENTIFIER.search(words) or _is_free_text(known):
         return Role.IDENTIFIER
-    if _TREATMENT.search(words) and not earlier:
-        return Role.TREATMENT
-    return Role.MOLECULAR if _MOLECULAR.search(words) else Role.PREDICTOR
+    return named or (Role.MOLECULAR if _MOLECULAR.search(words) else Role.PREDICTOR)
 
 
-def _is_calendar(words: str, known: pd.Series) -> bool:
-    if _CALENDAR.search(words) and not _COUNT_OF_YEARS.search(words):
-        return True
+def _holds_dates(known: pd.Series) -> bool:
     if cells.is_numeric(known):
         return bool(known.between(1950, 2100).all() and (known % 1 == 0).all())
     return sum(bool(_DATE.fullmatch(text)) for text in known) > len(known) / 2

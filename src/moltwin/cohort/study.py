@@ -101,6 +101,7 @@ def define_study(cohort: Cohort, question: Question) -> Study:
     outcome = outcome.take(np.argsort(outcome.patients.to_numpy()))
     cohort = cohort.take(outcome.patients)
     predictors = choose_predictors(cohort, outcome, question)
+    cohort = cohort.without_features(predictors.barred)
     analytes = choose_analytes(cohort, predictors, question)
     if not analytes:
         raise InputError(

@@ -5,7 +5,7 @@ import pandas as pd
 
 from moltwin.arrays import Floats
 from moltwin.cohort import cells
-from moltwin.cohort.names import id_column
+from moltwin.cohort.names import first_named, id_column, plain
 from moltwin.errors import InputError, some
 
 PATIENT_ID = "patient_id"
@@ -44,6 +44,28 @@ def _id_text(value: object) -> str:
     if isinstance(value, float):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
     return "" if value is None or value is pd.NA else str(value).strip()
+
+
+def merged(clinical: pd.DataFrame, more: pd.DataFrame, place: str) -> pd.DataFrame:
+    """Add clinical columns found elsewhere. One that is already there has its gaps filled."""
+    clinical = clinical.copy()
+    for name, column in more.reindex(clinical.index).items():
+        own = first_named(clinical.columns, [plain(str(name))])
+        if own is None:
+            clinical[name] = column
+            continue
+        ours, theirs = cells.categories(clinical[own]), cells.categories(column)
+        gaps = (ours == "") & (theirs != "")
+        # A copy that only repeats may be rounded or recoded; one that adds patients must agree.
+        if gaps.any():
+            if len(differing := clinical.index[(ours != theirs) & (ours != "") & (theirs != "")]):
+                raise InputError(
+                    f"{place}: column {name!r} differs from the clinical table's for "
+                    f"{some(differing)}. Keep it in one table only."
+                )
+            values = np.where(gaps, column.astype(object), clinical[own].astype(object))
+            clinical[own] = pd.Series(values, index=clinical.index).infer_objects()
+    return clinical
 
 
 def all_numbers(table: pd.DataFrame, place: str) -> pd.DataFrame:

@@ -2,19 +2,26 @@
 
 import pandas as pd
 
+from moltwin.cohort.outcomes import class_sizes
 from moltwin.errors import some
 from moltwin.prognosis.selection import MAX_EXHAUSTIVE_ANALYTES, Selection
 
 FEW_PER_CLASS = 20
+_TOO_GOOD = 0.98
 
 
 def cautions(selection: Selection, results: pd.DataFrame, analytes: pd.DataFrame) -> list[str]:
     problem, notes = selection.grid.problem, []
-    events, others = (int((problem.outcome.labels == label).sum()) for label in (1, 0))
+    events, others = class_sizes(problem.labels)
     if min(events, others) < FEW_PER_CLASS:
         notes.append(
             f"With {events} events and {others} patients without one, there are too few for a "
             "dependable model or a precise estimate."
+        )
+    if results["auc"].max() > _TOO_GOOD and min(events, others) >= FEW_PER_CLASS:
+        notes.append(
+            "Prediction is almost perfect. Check that no top feature was recorded after, or "
+            "derived from, the outcome."
         )
     if selection.space.greedy:
         notes.append(
@@ -23,8 +30,8 @@ def cautions(selection: Selection, results: pd.DataFrame, analytes: pd.DataFrame
         )
     if not selection.assessment.plan.ranks_within_folds:
         notes.append(
-            "Leave-one-out predictions are pooled to give each combination's AUC, which biases it "
-            "downwards."
+            "The folds are too small to rank patients within, so each combination's AUC pools "
+            "their predictions, which biases it downwards."
         )
     if problem.complete_cases and results["patients"].nunique() > 1:
         notes.append(

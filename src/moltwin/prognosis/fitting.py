@@ -56,11 +56,11 @@ def fit(
 def final_model(study: Study, selection: Selection, performance: dict[str, Interval]) -> Model:
     """The selection's winner, trained on everyone."""
     problem, winner = selection.grid.problem, selection.candidate(selection.best())
-    labels = problem.outcome.labels[problem.eligible(winner.analytes)]
+    events, others = problem.class_sizes(winner.analytes)
     details: dict[str, Any] = {
         "endpoint": study.outcome.name,
-        "patients": int((labels >= 0).sum()),
-        "events": int((labels == 1).sum()),
+        "patients": events + others,
+        "events": events,
         "performance": {
             metric: asdict(value) for metric, value in performance.items() if value.estimate >= 0
         },

@@ -1,8 +1,9 @@
 """A finished model: its preparation, its rule and its calibration, with no patient's data."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,9 @@ from scipy.special import expit
 
 from moltwin.arrays import Mask, Singles
 from moltwin.cohort import CLINICAL, Cohort
-from moltwin.cohort.names import first_named, plain
+from moltwin.cohort.analyte import kind_from_name
+from moltwin.cohort.names import first_named, plain, resolve
+from moltwin.cohort.question import listed
 from moltwin.errors import InputError, some
 from moltwin.models.calibration import Calibration
 from moltwin.models.rules import DetachedRule
@@ -59,14 +62,23 @@ class Model:
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         write_archive(self, Path(path), overwrite=overwrite)
 
-    def predict(self, cohort: Cohort, *, impute_absent: bool = False) -> pd.DataFrame:
+    def predict(
+        self,
+        cohort: Cohort,
+        *,
+        analytes: str | Sequence[str] | None = None,
+        impute_absent: bool = False,
+    ) -> pd.DataFrame:
         """Each patient's `risk`, and their `missing_analytes`, which count as average.
 
         A patient's risk depends on that patient alone. Columns that the cohort lacks altogether
-        are an error, unless `impute_absent` fills them from the training patients.
+        are an error, unless `impute_absent` fills them from the training patients. If
+        `analytes` are named, the cohort's others are treated as missing.
         """
-        needs = {name: _needs(name, analyte) for name, analyte in self.inputs.items()}
-        tables = _source_tables(cohort, {source for need in needs.values() for source in need})
+        needs: dict[str, list[str]] = {}
+        for name, analyte in self.inputs.items():
+            needs |= _needs(name, analyte)
+        tables = _source_tables(cohort, needs, listed(analytes))
         blocks = [np.empty((0, len(cohort)), dtype=np.float32)]
         missing: list[list[str]] = [[] for _ in range(len(cohort))]
         for name, analyte in self.inputs.items():
@@ -98,19 +110,34 @@ def _needs(name: str, analyte: AnalyteInput) -> Mapping[str, list[str]]:
     return analyte.derivation.needs if analyte.derivation else {name: analyte.columns}
 
 
-def _source_tables(cohort: Cohort, sources: set[str]) -> dict[str, tuple[pd.DataFrame, str]]:
+def _source_tables(
+    cohort: Cohort, needs: Mapping[str, list[str]], only: list[str]
+) -> dict[str, tuple[pd.DataFrame, str]]:
     """The cohort's table, and its place, for each source that it has."""
     available = {name: (a.table, a.source) for name, a in cohort.analytes.items()}
     if cohort.roles:
         # A lone table is read as clinical, but can only be meant as the model's one analyte.
-        lone = next(iter(sources)) if len(sources) == 1 and not available else CLINICAL
+        lone = next(iter(needs)) if len(needs) == 1 and not available else CLINICAL
         available[lone] = cohort.clinical, cohort.source
-    spelt = {s: s if s in available else first_named(available, [plain(s)]) for s in sources}
-    if sources and not any(spelt.values()):
+    if only:
+        available = {
+            name: available[name] for name in (resolve("analyte", n, available) for n in only)
+        }
+    spelt = {s: s if s in available else first_named(available, [plain(s)]) for s in needs}
+    if needs and not any(spelt.values()):
         raise InputError(
-            f"The model reads {some(sorted(sources), 12)}, and the cohort has only "
-            f"{some(available, 12)}. Name each table as it was named in training."
+            f"The model reads {some(needs, 12)}, and the cohort has only {some(available, 12)}. "
+            "Name each table as it was named in training."
         )
+    absent = [source for source, name in spelt.items() if name is None]
+    for source, (name, (table, place)) in product(absent, available.items()):
+        spare = name == CLINICAL or name not in spelt.values()
+        alike = kind_from_name(name) in (kind_from_name(source), CLINICAL, "other")
+        if spare and alike and table.columns.isin(needs[source]).sum() > len(needs[source]) / 2:
+            raise InputError(
+                f"{place} has the columns that the model reads from {source!r}, a table that the "
+                f"cohort lacks. Save them as {source}.csv, or, if another assay, remove them."
+            )
     return {source: available[name] for source, name in spelt.items() if name}
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from moltwin.arrays import Floats, Indices, Mask
 from moltwin.cohort import Analyte, Binary, Derivation, Horizon, Study, Survival
-from moltwin.cohort.outcomes import Dichotomous
+from moltwin.cohort.outcomes import Dichotomous, class_sizes
 from moltwin.cohort.resampling import Plan, default_cv, make_plan
 from moltwin.cohort.study import clinical_analyte
 from moltwin.errors import InputError
@@ -92,9 +92,11 @@ class Problem:
         everything: Mask = np.logical_and.reduce([self.present[name] for name in combination])
         return everything
 
+    def class_sizes(self, combination: Combination) -> tuple[int, int]:
+        return class_sizes(self.labels[self.eligible(combination)])
+
     def has_enough_patients(self, combination: Combination) -> bool:
-        labels = self.labels[self.eligible(combination)]
-        return bool(min((labels == 0).sum(), (labels == 1).sum()) >= MIN_PER_CLASS)
+        return min(self.class_sizes(combination)) >= MIN_PER_CLASS
 
     def plan(self, cv: str | pd.Series | None = None) -> Plan:
         cv = default_cv(self.labels) if cv is None else cv
@@ -167,7 +169,7 @@ def _binary_outcome(study: Study) -> Dichotomous:
             f"{place}: column {outcome.name!r} is continuous, and the models here predict "
             "yes-or-no outcomes. Add a 0/1 column, or name the event's value with --positive."
         )
-    events, others = (int((outcome.labels == label).sum()) for label in (1, 0))
+    events, others = class_sizes(outcome.labels)
     if min(events, others) < MIN_PER_CLASS:
         fault = "only one outcome class" if min(events, others) == 0 else "too few of one class"
         raise InputError(

@@ -6,6 +6,7 @@ from scipy.special import expit
 from scipy.stats import fisher_exact
 
 from moltwin.arrays import Floats
+from moltwin.cohort.outcomes import class_sizes
 from moltwin.prognosis.estimates import Estimates
 from moltwin.prognosis.grid import Assessment
 from moltwin.prognosis.problem import Combination, Problem
@@ -48,13 +49,13 @@ def results_table(selection: Selection) -> pd.DataFrame:
 
 
 def _describe(problem: Problem, combination: Combination) -> dict[str, object]:
-    labels = problem.labels[problem.eligible(combination)]
+    events, others = problem.class_sizes(combination)
     return {
         "analytes": "+".join(combination),
         "n_analytes": len(combination),
         "features": sum(problem.width(name) or 0 for name in combination),
-        "patients": int((labels >= 0).sum()),
-        "events": int((labels == 1).sum()),
+        "patients": events + others,
+        "events": events,
     }
 
 
@@ -84,10 +85,7 @@ def analyte_table(
     problem, rows = selection.grid.problem, []
     for name in selection.space.analytes:
         present = problem.present[name]
-        with_it, without = (
-            [int((who & (problem.labels == y)).sum()) for y in (1, 0)]
-            for who in (present, ~present)
-        )
+        with_it, without = (class_sizes(problem.labels[who]) for who in (present, ~present))
         chosen = [name in choice.analytes for choice in estimates.choices]
         gain = Interval(np.nan, np.nan, np.nan)
         if name in estimates.without:

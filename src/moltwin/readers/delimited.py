@@ -131,17 +131,15 @@ def _layout(lines: list[str], path: Path) -> _Layout:
     def n_filled(row: list[str]) -> int:
         return sum(map(bool, row))
 
-    # A title above the header leaves most of its cells empty.
+    # The header is the first complete row, or a nearly complete one above it; a title is sparser.
     fullest = max(n_filled(row) for _, row in rows)
-    wide = [
-        (end, row)
-        for end, row in rows
-        if n_filled(row) + (not row[0]) >= min(fullest, max(2, fullest / 2))
-    ]
-    named = [(end, row) for end, row in wide[:10] if id_column(row[:50])]
-    full = [(end, row) for end, row in wide if n_filled(row) >= fullest - 1]
-    end, header = (named or full)[0]
-    if len(header) == width - 1 and not id_column(header):
+    complete = next(i for i, (_, row) in enumerate(rows) if n_filled(row) + (not row[0]) >= fullest)
+    leading = [(end, row) for end, row in rows[: complete + 1] if n_filled(row) >= fullest / 2]
+    named = [(end, row) for end, row in leading if id_column(row[:50]) and n_filled(row) > 1]
+    nearly = [(end, row) for end, row in leading if n_filled(row) >= max(2, fullest - 1)]
+    end, header = next(iter([*named[::-1], *nearly]), rows[complete])
+    last_has_values = any(len(row) == width and row[-1] for _, row in rows)
+    if len(header) == width - 1 and last_has_values and not id_column(header):
         header = ["", *header]  # R writes no name for its row names
     return _Layout(separator, header, end)
 
@@ -159,11 +157,18 @@ def _with_decimal_commas(table: pd.DataFrame, separator: str, path: Path) -> pd.
                 certain = certain or not all(map(_THOUSANDS.fullmatch, commas))
     if not columns:
         return table
-    if not certain:
-        position, value = next(iter(columns.items()))
+    position, value = next(iter(columns.items()))
+    place = f"{path}: in column {table.columns[position]!r}"
+    remedy = "Write numbers with a decimal point and no thousands separator."
+    if (table.select_dtypes("float") % 1 > 0).to_numpy().any():
+        if separator == ",":
+            return table  # its decimal mark is the point, so these cells are text
         raise InputError(
-            f"{path}: in column {table.columns[position]!r}, the comma of {value!r} could mark "
-            "decimals or thousands. Write numbers with a decimal point and no thousands separator."
+            f"{place}, {value!r} has a comma, but other numbers have a point. {remedy}"
+        )
+    if not certain:
+        raise InputError(
+            f"{place}, the comma of {value!r} could mark decimals or thousands. {remedy}"
         )
     converted = dict(enumerate(column for _, column in table.items()))
     for position in columns:

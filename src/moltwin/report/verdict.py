@@ -47,8 +47,8 @@ def _answer(result: SearchResult) -> str:
     if not result.corrected:
         if beaten != set(baselines):
             return (
-                f"Nothing beats the baseline: even by its own optimistic score, the winner does not "
-                f"predict {result.predicts} reliably better."
+                f"Nothing beats the baseline: even by its own optimistic score, the winner does "
+                f"not predict {result.predicts} reliably better."
             )
         return f"This run cannot say how well any model {subject}: it was run without nesting."
     if "majority" not in beaten:

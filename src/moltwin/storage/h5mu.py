@@ -16,6 +16,7 @@ import pandas as pd
 from moltwin.cohort import Analyte, Cohort
 from moltwin.cohort.analyte import kind_from_name
 from moltwin.cohort.cells import is_numeric
+from moltwin.cohort.tables import merged
 from moltwin.errors import InputError
 from moltwin.files import refuse_to_replace, replacing
 
@@ -49,17 +50,17 @@ def read_h5mu(path: Path) -> Cohort:
     for name, modality in data.mod.items():
         # MuData repeats the modalities' own annotations in obs, under a prefix.
         clinical = clinical.drop(columns=[f"{name}:{c}" for c in modality.obs], errors="ignore")
-        own = modality.obs[modality.obs.columns.difference(clinical.columns)]
+        own = modality.obs
         if modality.n_vars and modality.X is not None:
             kind = stored.get("kinds", {}).get(name, kind_from_name(name))
             normal = modality.uns.get("normal")
             table = modality.to_df()
             if name.casefold() == "clinical":
-                own = own.join(table[table.columns.difference([*clinical, *own])])
+                own = own.join(table[table.columns.difference(own.columns)])
             else:
                 normal = None if normal is None else normal.T
                 analytes[name] = Analyte(table, kind, normal, f"{path}, modality {name!r}")
-        clinical = clinical.join(own[~own.index.duplicated()])
+        clinical = merged(clinical, own[~own.index.duplicated()], f"{path}, modality {name!r}")
     return Cohort(
         clinical.loc[stored.get("patients", slice(None))],
         analytes,
