@@ -15,7 +15,8 @@ NAMES = {
     "last_contact_days_to bcss_months",
     "site": "source_site centre Hospital participant_country study site batch",
     "calendar": "diagnosis_year year_of_surgery surgery_date",
-    "treatment": "adjuvant_chemo radiation_therapy received_nivolumab actual_arm gemcitabine adj_ct",
+    "treatment": "adjuvant_chemo radiation_therapy received_nivolumab actual_arm "
+    "gemcitabine adj_ct",
     "molecular": "subtype_Bailey tp53 kras_vaf kras_pcr MSI idh_codel",
     "identifier": "sample_id MRN",
     "predictor": "age age_years pack_years tumor_site performance_status er_status ca19_9 arm "
