@@ -50,6 +50,20 @@ def test_weighted_ridge_logistic_matches_scikit_learn(data, C):
     np.testing.assert_allclose(X @ rule.coef + rule.intercept, peer.decision_function(X), atol=2e-3)
 
 
+@pytest.mark.parametrize("C", [1e-3, 1.0, 1e3])
+@pytest.mark.parametrize(("p", "factors"), [(160, 0), (160, 5), (500, 0), (500, 40)])
+def test_ridge_logistic_is_exact_for_many_patients_however_ill_conditioned(p, factors, C):
+    X, y, weights = problem(300, p, 7)
+    rng = np.random.default_rng(7)
+    X += 2 * rng.normal(size=(300, factors)) @ rng.normal(size=(factors, p))
+    X[:20] = 0  # patients who lack the analyte, and differ in outcome
+    X = X.astype(np.float32).astype(float)
+    design = design_of(X, y, weights)
+    rule = RidgeLogistic(C).train(design).detached()
+    peer = exact_logistic(C).fit(X, y, sample_weight=design.weights)
+    np.testing.assert_allclose(X @ rule.coef + rule.intercept, peer.decision_function(X), atol=2e-3)
+
+
 @given(problems, st.sampled_from([1e-4, 1e-2, 1.0]))
 def test_svm_objective_is_as_low_as_libsvm(data, alpha):
     X, y, _ = data
@@ -106,7 +120,7 @@ def test_block_ridge_is_ridge_on_rescaled_blocks(widths):
     scaled = X * np.repeat(np.sqrt(2.5 / (2 * np.array(widths))), widths)
     ours = BlockRidge(2.5, widths).fit(X, y).decision_function(X)
     np.testing.assert_allclose(
-        ours, exact_logistic().fit(scaled, y).decision_function(scaled), atol=1e-5
+        ours, exact_logistic().fit(scaled, y).decision_function(scaled), atol=2e-4
     )
 
 

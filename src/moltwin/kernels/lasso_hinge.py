@@ -10,7 +10,7 @@ import numpy as np
 
 from moltwin.arrays import Floats, Indices, Singles
 from moltwin.kernels.jit import kernel
-from moltwin.kernels.ridge import dot
+from moltwin.kernels.linear import dot
 
 _TOLERANCE = 1e-9
 _PRICE_TOLERANCE = 1e-5  # relative; features are priced in single precision

@@ -7,6 +7,14 @@ from moltwin.kernels.jit import kernel
 
 
 @kernel
+def dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@kernel
 def combine_features(values: Singles, columns: Indices, coef: Floats) -> Floats:
     """One weighted sum per patient, added in the same order whoever else is present."""
     sums = np.zeros(values.shape[1])
@@ -37,4 +45,14 @@ def gather(values: Singles, columns: Indices) -> Floats:
         column = columns[j]
         for i in range(values.shape[1]):
             picked[j, i] = values[column, i]
+    return picked
+
+
+@kernel
+def submatrix(square: Floats, rows: Indices, columns: Indices) -> Floats:
+    picked = np.empty((len(rows), len(columns)))
+    for i in range(len(rows)):
+        row = square[rows[i]]
+        for j in range(len(columns)):
+            picked[i, j] = row[np.uintp(columns[j])]
     return picked

@@ -5,22 +5,16 @@ if `dual`, and the coefficients are then per patient; otherwise it is features x
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from moltwin.arrays import Floats
 from moltwin.kernels.jit import kernel
+from moltwin.kernels.linear import dot
+from moltwin.kernels.newton import dual_direction, primal_direction, rough_direction
 
 _LOGISTIC = 0.0  # as a rounding width
 _HINGE_TOLERANCE = 1e-4
 _MAX_STEPS = 200
-
-
-@kernel
-def dot(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
+_MAX_ROUGH_STEPS = 40
 
 
 @kernel
@@ -33,92 +27,6 @@ def _pull(margin: float, width: float) -> tuple[float, float]:
     if depth <= 0.0:
         return 0.0, 0.0
     return (1.0, 0.0) if depth > 1.0 else (depth, 1.0 / width)
-
-
-@kernel
-def _solve_in_place(lower: NDArray[np.floating], vector: Floats) -> None:
-    """Solve with a Cholesky factor."""
-    for i in range(len(vector)):
-        total = vector[i]
-        for j in range(i):
-            total -= lower[i, j] * vector[j]
-        vector[i] = total / lower[i, i]
-    for i in range(len(vector) - 1, -1, -1):
-        total = vector[i]
-        for j in range(i + 1, len(vector)):
-            total -= lower[j, i] * vector[j]
-        vector[i] = total / lower[i, i]
-
-
-@kernel
-def _dual_direction(
-    gram: Floats, coef: Floats, pull: Floats, curvature: Floats, step: Floats, change: Floats
-) -> float:
-    """Fill the Newton step and its effect on the scores; return the intercept's step."""
-    n = len(pull)
-    curved = np.empty(n, np.uint32)
-    k = 0
-    for i in range(n):
-        step[i] = pull[i] - coef[i]
-        if curvature[i] > 0.0:
-            curved[k] = i
-            k += 1
-    shift = 0.0
-    for i in range(n):
-        shift += pull[i]
-    if k > 0:
-        root, response, level = np.empty(k), np.empty(k), np.empty(k)
-        system = np.empty((k, k))
-        for a in range(k):
-            root[a] = level[a] = np.sqrt(curvature[curved[a]])
-            response[a] = root[a] * dot(gram[curved[a]], step)
-        for a in range(k):
-            for b in range(k):
-                system[a, b] = root[a] * root[b] * gram[curved[a], curved[b]]
-            system[a, a] += 1.0
-        lower = np.linalg.cholesky(system)
-        _solve_in_place(lower, response)
-        _solve_in_place(lower, level)
-        shift = (shift - dot(root, response)) / dot(root, level)
-        for a in range(k):
-            step[curved[a]] -= root[a] * (response[a] + shift * level[a])
-    for i in range(n):
-        change[i] = dot(gram[i], step) + shift
-    return shift
-
-
-@kernel
-def _primal_direction(
-    features: Floats, coef: Floats, pull: Floats, curvature: Floats, step: Floats, change: Floats
-) -> float:
-    """As `_dual_direction`. Centring on the curved patients eliminates the intercept."""
-    p, n = features.shape
-    mass = force = 0.0
-    for i in range(n):
-        mass += curvature[i]
-        force += pull[i]
-    mass = mass if mass > 0.0 else 1.0
-    shift = force / mass
-    for i in range(n):
-        change[i] = np.sqrt(curvature[i])
-    if p > 0:
-        centre, weighted = np.empty(p), np.empty((p, n))
-        for j in range(p):
-            centre[j] = dot(features[j], curvature) / mass
-            step[j] = dot(features[j], pull) - centre[j] * force - coef[j]
-            for i in range(n):
-                weighted[j, i] = change[i] * (features[j, i] - centre[j])
-        system = np.dot(weighted, weighted.T)
-        for j in range(p):
-            system[j, j] += 1.0
-        _solve_in_place(np.linalg.cholesky(system), step)
-        shift -= dot(centre, step)
-    for i in range(n):
-        change[i] = shift
-    for j in range(p):
-        for i in range(n):
-            change[i] += step[j] * features[j, i]
-    return shift
 
 
 @kernel
@@ -159,6 +67,7 @@ def fit_ridge(
 ) -> tuple[Floats, float]:
     """Return the coefficients and the unpenalised intercept.
 
+    The logistic fit ends with a step that moves no score by 1e-3, and leaves about a tenth of that.
     The hinge's corner is rounded, less and less, until no margin is off by more than 1e-4. Where
     the exact optimum has no weights at all, what is left of the rounding still ranks patients.
     """
@@ -168,7 +77,9 @@ def fit_ridge(
     intercept = 0.0
     width = 1.0 if hinge else _LOGISTIC
     narrowed = False
-    for _ in range(_MAX_STEPS):
+    rough = dual and not hinge
+    singles = basis[: n if rough else 0].astype(np.float32)
+    for count in range(_MAX_STEPS):
         for i in range(n):
             margin = sign[i] * scores[i]
             force, bend = _pull(margin, width)
@@ -177,13 +88,19 @@ def fit_ridge(
                 force, bend = (1.0 - margin) / width, 1.0 / width
             pull[i], curvature[i] = cost[i] * force * sign[i], cost[i] * bend
         if dual:
-            shift = _dual_direction(basis, coef, pull, curvature, step, change)
+            # Once iterating has failed or dragged on, the remaining steps are exact.
+            rough, shift = rough and count < _MAX_ROUGH_STEPS, 0.0
+            if rough:
+                rough, shift = rough_direction(singles, coef, pull, curvature, step)
+            if not rough:
+                shift = dual_direction(basis, coef, pull, curvature, step)
             slope = bend = 0.0
             for i in range(n):
+                change[i] = dot(basis[i], step) + shift
                 slope += coef[i] * (change[i] - shift)
                 bend += step[i] * (change[i] - shift)
         else:
-            shift = _primal_direction(basis, coef, pull, curvature, step, change)
+            shift = primal_direction(basis, coef, pull, curvature, step, change)
             slope, bend = dot(coef, step), dot(step, step)
         largest = 0.0
         for i in range(n):

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from moltwin.arrays import Codes, Floats, Indices, Mask, Singles
-from moltwin.kernels.linear import gather
+from moltwin.kernels.linear import gather, submatrix
 from moltwin.kernels.ranks import rank_codes
 
 T = TypeVar("T")
@@ -103,7 +103,7 @@ class Design:
     @property
     def is_wide(self) -> bool:
         """Whether working with patients' dot products is cheaper than with the features."""
-        return len(self.columns) >= len(self.rows)
+        return 2 * len(self.columns) >= len(self.rows)
 
     def gram(self) -> Floats:
         """The dot products of all the matrix's patients. Over whole blocks they simply add."""
@@ -121,7 +121,7 @@ class Design:
         return self.memo.recall("gram", compute)
 
     def among_rows(self, gram: Floats) -> Floats:
-        return gram.take(self.rows, axis=0).take(self.rows, axis=1)
+        return submatrix(gram, self.rows, self.rows)
 
     def basis(self) -> Floats:
         """These patients' Gram matrix if the design is wide, and otherwise their features."""

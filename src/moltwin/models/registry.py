@@ -61,14 +61,14 @@ def choose_models(names: str | Sequence[str], outcome: str) -> tuple[str, ...]:
 
 for _spec in (
     ModelSpec("block_ridge", "analyte-balanced ridge regression", BlockRidge, 0.1, ("fast",)),
-    ModelSpec("ridge_logistic", "ridge logistic regression", RidgeLogistic, 0.2, ("fast",)),
+    ModelSpec("ridge_logistic", "ridge logistic regression", RidgeLogistic, 0.1, ("fast",)),
     ModelSpec("svm", "linear SVM", LinearSVM, 0.1, ("fast", "paper")),
     ModelSpec("pca_logistic", "PCA + logistic regression", PCALogistic, 0.4, ("fast", "paper")),
     ModelSpec("random_forest", "random forest", RandomForest, 1.5),
     ModelSpec("l1_svm", "L1 SVM", L1SVM, 3, ("paper",)),
     ModelSpec("l1_forest", "L1 selection + random forest", L1Forest, 1, ("paper",)),
     ModelSpec("l1_mlp", "L1 selection + neural network", L1Network, 20, ("paper",)),
-    ModelSpec("rfe_logistic", "RFE logistic regression", RFELogistic, 10, ("paper",)),
+    ModelSpec("rfe_logistic", "RFE logistic regression", RFELogistic, 6, ("paper",)),
     ModelSpec("rfe_forest", "RFE random forest", RFEForest, 35, ("paper",)),
 ):
     register_model(_spec)

@@ -6,7 +6,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from moltwin.arrays import Floats, Indices, Singles
-from moltwin.kernels.linear import combine_features, combine_patients
+from moltwin.kernels.linear import combine_features, combine_patients, submatrix
 from moltwin.models.design import Design
 from moltwin.storage.objects import require, storable
 
@@ -65,7 +65,7 @@ class DualRule:
     scale: Floats | float = 1.0
 
     def score(self, values: Singles, rows: Indices) -> Floats:
-        products = self.gram.take(rows, axis=0).take(self.design.rows, axis=1)
+        products = submatrix(self.gram, rows, self.design.rows)
         # Unlike BLAS, this sums every row alike, so identical patients tie exactly.
         scores: Floats = (products * self.coef).sum(axis=1) + self.intercept
         return scores
