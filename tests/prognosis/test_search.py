@@ -4,6 +4,7 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 import pytest
+from lifelines import KaplanMeierFitter
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -19,6 +20,18 @@ from tests.conftest import cohort_of, planted_tables
 @pytest.fixture(scope="module")
 def result():
     return mt.search(cohort_of(planted_tables(120)), endpoint="18m", cv="5x3", permutations=19)
+
+
+def test_event_rates_at_a_horizon_are_kaplan_meiers():
+    cohort = mt.simulate(120, analytes="clinical,lipid", features=40, seed=2).cohort
+    result = mt.search(cohort, endpoint="30m", models="block_ridge", nested=False)
+    rates = result.analytes.set_index("analyte").loc["lipid"]
+    assayed = cohort.patients.isin(cohort.table("lipid").index)
+    assert result.predictions["outcome"].isna().any()
+    for name, who in (("event_rate_with", assayed), ("event_rate_without", ~assayed)):
+        group = cohort.clinical[who]
+        curve = KaplanMeierFitter().fit(group["os_months"], group["os_event"])
+        assert rates[name] == pytest.approx(1 - curve.predict(30))
 
 
 def test_every_combination_meets_every_model_on_the_same_patients(result):

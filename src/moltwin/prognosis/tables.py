@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.special import expit
 from scipy.stats import fisher_exact
 
-from moltwin.arrays import Floats
-from moltwin.cohort.outcomes import class_sizes
+from moltwin.arrays import Floats, Mask
+from moltwin.cohort.outcomes import Dichotomous, class_sizes
 from moltwin.prognosis.estimates import Estimates
 from moltwin.prognosis.grid import Assessment
 from moltwin.prognosis.problem import Combination, Problem
@@ -78,6 +78,14 @@ def predictions_table(
     return table.dropna(subset="risk").sort_values(["repeat", "patient_id"], ignore_index=True)
 
 
+def _event_rate(outcome: Dichotomous, who: Mask) -> float:
+    """At a horizon, Kaplan-Meier's: a plain share would leave out survivors censored earlier."""
+    group = outcome.take(np.flatnonzero(who))
+    if np.isnan(group.labels).all():
+        return np.nan
+    return float(group.weights[group.labels == 1].sum() / who.sum())
+
+
 def analyte_table(
     selection: Selection, estimates: Estimates, leaders: pd.DataFrame
 ) -> pd.DataFrame:
@@ -96,8 +104,8 @@ def analyte_table(
                 "analyte": name,
                 "patients": int(present.sum()),
                 "features": problem.width(name),
-                "event_rate_with": with_it[0] / sum(with_it) if any(with_it) else np.nan,
-                "event_rate_without": without[0] / sum(without) if any(without) else np.nan,
+                "event_rate_with": _event_rate(problem.outcome, present),
+                "event_rate_without": _event_rate(problem.outcome, ~present),
                 "availability_p": fisher_exact(np.array([with_it, without])).pvalue
                 if any(without)
                 else np.nan,
