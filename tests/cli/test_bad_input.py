@@ -88,5 +88,6 @@ def test_a_truncated_model_and_a_wrong_path(command, folder, tmp_path):
     assert ran.code == 2
     assert "m.mtw is truncated" in ran.err
     assert "moltwin fit" in ran.err
-    assert "another --out" in command("search", folder, "--out", folder).err
+    for source in (folder, folder / "clinical.csv"):
+        assert "another --out" in command("search", source, "--out", folder).err
     assert "no such file or folder" in command("inspect", tmp_path / "absent").err

@@ -94,3 +94,21 @@ def test_folds_are_stratified_and_inner_fits_never_see_the_outer_fold(seed, k, n
         assert sorted(np.concatenate(scored)) == list(plan.train(outer))
         for fit, split in plan.inner(outer):
             assert not np.isin(plan.train(fit), [*plan.test(outer), *plan.test(split)]).any()
+
+
+@pytest.mark.parametrize(
+    "name", ["survival_time_months", "followup_months", "OS (mo)", "os_month", "OSMonths"]
+)
+def test_usual_names_for_the_time_are_found(clinical, name):
+    renamed = outcome_of(clinical.rename(columns={"os_months": name}))
+    pd.testing.assert_frame_equal(renamed.data, outcome_of(clinical).data)
+
+
+@pytest.mark.parametrize("untimed", [0, 1])
+def test_times_for_one_class_only_give_no_horizon(clinical, untimed):
+    mostly = (clinical["os_event"] == untimed) & (np.arange(60) % 5 > 0)
+    clinical["os_months"] = clinical["os_months"].mask(mostly)
+    with pytest.raises(mt.InputError, match=r"'os_months' is missing for .* distort"):
+        outcome_of(clinical, endpoint="12m")
+    default = outcome_of(clinical)
+    assert (default.name, len(default.patients)) == ("status", 60)

@@ -12,7 +12,9 @@ NAMES = {
     "cause_of_death lastFollowUp vital_status tumor_status Recurrence relapse_free_months status "
     "pfs_from_baseline_months alive_past_2_years response_from_baseline drfs_months "
     "days_to_metastasis last_status observation_time tte cod OS_IND "
-    "last_contact_days_to bcss_months",
+    "last_contact_days_to bcss_months DaysToProgression TimeToRecurrence LastFU AgeAtDeath "
+    "timetodeath survtime dateofdeath lastfollowup time_on_study living_status OS5 PFS6 "
+    "distant_metastasis_months progressive_disease days_on_study hospice platinum_free_interval",
     "site": "source_site centre Hospital participant_country study site batch",
     "calendar": "diagnosis_year year_of_surgery surgery_date",
     "treatment": "adjuvant_chemo radiation_therapy received_nivolumab actual_arm "
@@ -21,7 +23,8 @@ NAMES = {
     "identifier": "sample_id MRN",
     "predictor": "age age_years pack_years tumor_site performance_status er_status ca19_9 arm "
     "prior_chemo neoadjuvant_therapy smoking_history lymph_invasion grade ecog_at_screening "
-    "ttf1 ttf_1 tumor_free_margin forced_vital_capacity living_alone mother_died days_to_birth",
+    "ttf1 ttf_1 tumor_free_margin forced_vital_capacity living_alone mother_died days_to_birth "
+    "cell_cycle_score center_of_mass chemokine_level distant_metastasis",
 }
 
 
@@ -37,6 +40,11 @@ def test_roles_from_names(role, name):
     [
         ("calendar", [2011, 2015.0, np.nan]),
         ("calendar", ["2019-03-01", "01/02/2020", "3 Mar 2018"]),
+        ("calendar", ["2011", "[Not Available]", "2015"]),
+        ("calendar", [20150301, 20191231]),
+        ("calendar", ["2015-03", "Mar-15", "03/2015", "March 2015", "01MAR2015"]),
+        ("predictor", [20154001, 19, 2011]),
+        ("predictor", [f"{i}%" for i in range(20)]),
         ("identifier", [f"note {i}" for i in range(20)]),
         ("empty", [None, "[Not Available]"]),
     ],
@@ -94,3 +102,31 @@ def test_outcomes_and_later_facts_cannot_return_through_an_analyte(tables):
     assert [a.table.shape[1] for a in (analytes["rna"], analytes["protein"])] == [70, 14]
     assert list(analytes["extra"].table) == ["bmi"]
     assert list(analytes["clinical"].table) == ["age", "sex", "stage"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Alive", "survival_group", "os_event_x", "os_event.1", "OSevent", "Cause of death",
+     "best_response", "recurred", "five_year_survival", "Patient Status", "class"],
+)  # fmt: skip
+def test_an_outcome_among_genes_is_known_by_its_name(tables, name):
+    tables["rna"] = tables["rna"].assign(**{name: np.arange(60) % 2}, OS9=1.0, Y=2.0, Ttr=3.0)
+    kept = cohort_of(tables).table("rna").columns
+    assert set(tables["rna"]) - set(kept) == {name}
+
+
+def test_an_outcome_among_genes_is_known_by_its_values(tables):
+    event, months = tables["clinical"]["os_event"], tables["clinical"]["os_months"]
+    strong = event + np.random.default_rng(0).normal(0, 0.1, 60)
+    rna = tables["rna"].assign(y=2 - event, t=(months * 30.4).round(), strong=strong, flat=7.0)
+    tables["rna"] = rna.iloc[::-1].iloc[5:]
+    for question in ({"endpoint": "24m"}, {"endpoint": "status"}):
+        study = define_study(cohort_of(tables), question)
+        assert set(rna) - set(study.analytes["rna"].table) == {"y", "t"}
+
+
+def test_narrow_tables_lose_later_facts_and_keep_biology(tables):
+    later = ["adjuvant_chemo", "Diagnosis Year"]
+    biology = ["HALLMARK_INFLAMMATORY_RESPONSE", "DNA_damage_response", "cell_cycle", "size"]
+    tables["pathology"] = tables["rna"].iloc[:, :6].set_axis(later + biology, axis="columns")
+    assert list(cohort_of(tables).table("pathology")) == biology

@@ -22,7 +22,7 @@ def test_new_files_may_differ_in_order_case_and_spelling(tables):
     model = mt.fit(cohort_of(tables))
     expected = model.predict(cohort_of(tables))
     clinical = tables["clinical"].drop(columns=["os_months", "os_event"])
-    clinical["sex"] = clinical["sex"].str[0].str.upper()
+    clinical["sex"] = clinical["sex"].replace({"male": "M", "female": "Female."})
     clinical["stage"] = clinical["stage"].str.removeprefix("Stage ")
     respelt = {
         "clinical": clinical.rename(columns=str.upper),
@@ -98,3 +98,28 @@ def test_yes_and_no_are_one_and_zero(tables):
     expected = model.predict(mt.Cohort(clinical))
     for old in (clinical["old"] * 1, np.where(clinical["old"], "Y", "N")):
         pd.testing.assert_frame_equal(model.predict(mt.Cohort(clinical.assign(old=old))), expected)
+
+
+def test_codes_and_signs_mean_the_same_in_any_file(tables, tmp_path, command):
+    dead = tables["clinical"]["os_event"] == 1
+    clinical = tables["clinical"].assign(
+        code=np.where(dead, "02", ["01", "9X", "02"] * 20),
+        er=np.where(dead, "+ve", ["+ve", "-ve"] * 30),
+    )
+    clinical.to_csv(tmp_path / "all.csv")
+    clinical[dead].head(1).to_csv(tmp_path / "one.csv")
+    exported = command("export", tmp_path / "all.csv", "--analyte", "clinical").out
+    (tmp_path / "exported.csv").write_text(exported)
+    model = mt.fit(mt.read(tmp_path / "all.csv"))
+    expected = model.predict(mt.read(tmp_path / "all.csv"))["risk"]
+    for name in ("one.csv", "exported.csv"):
+        risk = model.predict(mt.read(tmp_path / name))["risk"]
+        pd.testing.assert_series_equal(risk, expected[risk.index])
+
+
+def test_an_extra_outcome_column_hides_none_of_the_models_features(tables):
+    tables["rna"] = tables["rna"].rename(columns={"gene0": "hypoxia_response"})
+    model = mt.fit(cohort_of(tables))
+    expected = model.predict(cohort_of(tables))
+    tables["rna"]["os_event"] = tables["clinical"]["os_event"]
+    pd.testing.assert_frame_equal(model.predict(cohort_of(tables)), expected)

@@ -25,6 +25,10 @@ VARIANTS = {
     "trailing separators below the header": CLEAN.replace("patient_id", "code")
     .replace("head", "head,")
     .replace("tail", "tail,"),
+    "summary rows and notes": CLEAN + "Mean (SD),65,,\nSD,6,1,\n\nn = 3\nSource: registry\n",
+    "row numbers from R, and an unusual id": "".join(
+        map("{},{}\n".format, ['""', 1, 2, 3], CLEAN.replace("patient_id", "record_id").split())
+    ),
     "group row": "Patient,Demographics,,Tumour\n" + CLEAN,
     "id header": CLEAN.replace("patient_id", "Patient ID"),
     "unnamed id": CLEAN.replace("patient_id", ""),
@@ -54,6 +58,8 @@ def test_a_table_as_people_save_it(tmp_path, text, name):
         (b"id;x;y\na;1.250;22,5\n", "other numbers have a point"),
         (b"id,x,x\na,1,2\n", "more than one column is called 'x'"),
         (b"id,x\na,1\nb,1,2\nc,3\n", "line 3"),
+        (b"id,x,y\na,1,2\nb,2\nc,3,4\n", "line 3 has 2 cells, not 3"),
+        (b"id,x,y\na,1,2\nb,2,\nc,3", "line 4 has 2 cells"),
         (b"id,x\na,1\n,2\n", "row 2 has no patient id"),
         ("id,x\né,1\n".encode("cp1252"), "not UTF-8"),
     ],
@@ -62,6 +68,18 @@ def test_a_table_that_cannot_be_trusted(tmp_path, content, message):
     (tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(mt.InputError, match=rf"t\.csv.*{message}"):
         mt.read(tmp_path / "t.csv")
+
+
+def test_a_file_may_always_omit_trailing_empty_cells(tmp_path):
+    (tmp_path / "t.csv").write_text("id;x;y\na;<0,5;2\nb;1,5\nc;3\nd;4;5\n")
+    table = mt.Cohort(None, {"t": mt.read(tmp_path / "t.csv").clinical}).table("t")
+    np.testing.assert_array_equal(table, [[0.5, 2], [1.5, np.nan], [3, np.nan], [4, 5]])
+
+
+def test_measurements_with_units_are_refused_rather_than_lost(tables):
+    tables["clinical"]["size"] = [f"{i} mm" for i in range(60)]
+    with pytest.raises(mt.InputError, match=r"'size' has '0 mm'.*no unit"):
+        mt.fit(cohort_of(tables))
 
 
 def test_a_folder_skips_clutter_but_not_tables_that_it_cannot_read(folder):

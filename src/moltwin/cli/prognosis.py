@@ -75,7 +75,7 @@ def search(
 
     Run again with the same data and options, it resumes.
     """
-    if out.resolve() == cohort.resolve():
+    if out.resolve() == cohort.resolve() or any(out.glob("[Cc]linical.*")):
         raise mt.InputError(f"Results in {out} would be read as analytes. Choose another --out.")
     _search_into(
         out,

@@ -44,12 +44,15 @@ class Analyte:
         Samples of normal tissue, which need not come from the cohort's patients.
     source
         Where the table came from, for messages and reports.
+    moved
+        Columns that `Cohort` moved to the clinical table. A saved model may still read them.
     """
 
     table: pd.DataFrame
     kind: str = "other"
     normal: pd.DataFrame | None = None
     source: str = ""
+    moved: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:

@@ -39,22 +39,28 @@ _STAGE = re.compile(
 )
 _LETTER_STEP = 0.2  # IIA and IIB lie between II and III
 _NUMBER = re.compile(
-    r"(?:[<>]=?|[≤≥])? ?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?)"
+    r"(?:[<>]=?|[≤≥])? ?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?)(?: ?%)?"
+)
+_SHORT_NUMBER = re.compile(r"(?=.{1,15}$)[-+]?\d*\.?\d+")
+_NUMBER_WITH_EXTRAS = re.compile(
+    r"\d+([.,]\d+)? ?([cm]?m|[km]?g|ml|y|yrs?|years?|months?|weeks?|days?|[a-zμ]+/[a-zμ]+2?)?"
 )
 
 
 def category(value: object) -> str:
-    """One spelling for each category, whatever its case or spacing; empty if it is missing."""
+    """One spelling for each category, whatever its case, spacing or full stop; empty if missing."""
     if value is None or value is pd.NaT:
         return ""
     text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+    text = re.sub(r"(?<=[a-z]{2})\.$", "", text)
     if text in MISSING or _MISSING_PHRASE.fullmatch(text):
         return ""
-    return _SYNONYMS.get(text, re.sub(r"^(-?\d+)\.0$", r"\1", text))
+    # Whether `02` arrives as text or as a number depends on the other cells of its column.
+    return f"{float(text):.15g}" if _SHORT_NUMBER.fullmatch(text) else _SYNONYMS.get(text, text)
 
 
 def number(text: str) -> float | None:
-    """The number in a text. `>89` counts as 89, and repeats such as `20;30` as their mean."""
+    """The number in a text. `>89` and `89%` count as 89, and repeats, `20;30`, as their mean."""
     if text == _DASH:
         return np.nan
     parts = [part for part in text.replace("\N{MINUS SIGN}", "-").split(";") if category(part)]
@@ -104,6 +110,8 @@ def form_of(column: pd.Series) -> Form:
         return "number"
     if all(stage(text) is not None for text in texts):
         return "stage"
+    if len(texts) > 10:  # measurements such as `45 mm`, which are refused rather than lost
+        n_numbers = max(n_numbers, sum(bool(_NUMBER_WITH_EXTRAS.fullmatch(t)) for t in texts))
     return "number" if n_numbers >= max(5, 0.7 * len(texts)) else "text"
 
 
@@ -122,7 +130,7 @@ def as_numbers(column: pd.Series, form: Form, place: str) -> Floats:
             expected = (
                 "a stage or grade such as IIB, T3 or G2"
                 if form == "stage"
-                else "a plain number, with no unit or thousands separator"
+                else "a plain number, with a decimal point and no unit or thousands separator"
             )
             raise InputError(
                 f"{place}: column {column.name!r} has {str(column.iloc[at])[:60]!r} for patient "

@@ -79,9 +79,9 @@ class Cohort:
         everyone = self.patients.append(table.index.difference(self.patients, sort=False))
         self.clinical = self.clinical.reindex(everyone.rename(PATIENT_ID))
         # An outcome saved beside the measurements must not predict itself.
-        if misplaced := misplaced_names(table.columns, is_assay=analyte.kind != "other"):
+        if misplaced := misplaced_names(table.columns, analyte.kind):
             self.clinical = merged(self.clinical, table[misplaced], analyte.source)
-            table = table.drop(columns=misplaced)
+            analyte, table = replace(analyte, moved=tuple(misplaced)), table.drop(columns=misplaced)
             self.notes += (f"{some(misplaced)} in {name}: moved to the clinical table.",)
             if table.columns.empty:
                 return
@@ -169,7 +169,7 @@ class Cohort:
             ]:
                 narrower.analytes[name] = replace(analyte, table=analyte.table.drop(columns=copies))
                 narrower.notes += (
-                    f"{some(copies)} in {name}: left out, as in the clinical table.",
+                    f"{some(copies)} in {name}: left out, as an outcome or a barred column.",
                 )
         return narrower
 

@@ -19,15 +19,21 @@ _DEATH_NAMES = (
     "death", "dead", "died", "deceased",
 )  # fmt: skip
 _EVENT_NAMES = (*_DEATH_NAMES, "event", "status")
-_TIME_STEMS = ("os", "overall_survival", "survival", "time")
-_TIME_NAMES = (
-    *(f"{stem}_{unit}" for stem in _TIME_STEMS for unit in MONTHS_PER),
-    "os_time", "survival_time", "time",
-)  # fmt: skip
+_UNIT_OF = {
+    **{spelling: unit for unit in MONTHS_PER for spelling in (unit, unit[:-1])},
+    "mo": "months", "mos": "months", "mths": "months", "wks": "weeks", "yrs": "years",
+}  # fmt: skip
+_TIME_STEMS = ("os", "overall_survival", "survival", "surv", "time", "follow_up", "fu")
+_TIME_ENDINGS = (
+    *(f"{link}{unit}" for link in ("", "time_", "in_", "time_in_") for unit in _UNIT_OF),
+    "time",
+)
+_TIME_NAMES = (*(f"{stem}_{end}" for stem in _TIME_STEMS for end in _TIME_ENDINGS), "time")
 _HAPPENED = {"1", "yes", "dead", "deceased", "died", "death", "event", "progressed", "recurred"}
 _DID_NOT = {"0", "no", "alive", "living", "censored"}
 _USUAL_HORIZONS = (6, 12, 24, 36, 60, 120)
 _MIN_FOLLOWED = 5
+_LOPSIDED = 0.5  # the gap between the classes in their shares without a time
 
 
 class NoOutcome(InputError):
@@ -53,8 +59,10 @@ def read_outcome(cohort: Cohort, question: Question) -> tuple[Outcome, list[str]
         raise InputError(f"--landmark is {landmark}. Give a number of months above zero.")
     if endpoint not in ("", "status", "survival"):
         _horizon_months(endpoint)
-    if not landmark and (endpoint == "status" or (time is None and not endpoint)):
+    if not landmark and endpoint == "status":
         return status, []
+    if not landmark and time is None and not endpoint:
+        return status, ["No follow-up times were found, so the endpoint is status; see --time."]
     if time is None:
         raise InputError(
             f"{cohort.source}: there are no follow-up times for {event.name!r}. "
@@ -62,6 +70,22 @@ def read_outcome(cohort: Cohort, question: Question) -> tuple[Outcome, list[str]
         )
 
     months, notes = _months(time, question.get("time_unit"), cohort.source)
+    untimed = months[happened.index].isna()
+    if untimed.any():
+        fault = (
+            f"{time.name!r} is missing for {untimed[happened == 1].sum()} of "
+            f"{(happened == 1).sum()} patients with the event and {untimed[happened == 0].sum()} "
+            f"of {(happened == 0).sum()} without"
+        )
+        if np.ptp(untimed.groupby(happened).mean()) <= _LOPSIDED:
+            notes.append(f"{fault}; they are left out.")
+        elif endpoint or landmark:
+            raise InputError(
+                f"{cohort.source}: {fault}, so leaving them out would distort every risk. Give "
+                "each patient the time of the event or of last contact, or use --endpoint status."
+            )
+        else:
+            return status, [*notes, f"{fault}, so the endpoint is status."]
     data = pd.DataFrame({"time": months, "event": happened}).dropna()
     if landmark:
         data = data[data["time"] > landmark]
@@ -103,7 +127,7 @@ def _endpoint_columns(cohort: Cohort, question: Question) -> tuple[pd.Series, pd
         )
     if not time:
         stem = plain(event).rpartition("_")[0] or plain(event)
-        own = [f"{stem}_{unit}" for unit in (*MONTHS_PER, "time")]
+        own = [f"{stem}_{ending}" for ending in _TIME_ENDINGS]
         time = first_named(names, [*own, *_TIME_NAMES] if plain(event) in _EVENT_NAMES else own)
     return cohort.column(event), cohort.column(time) if time else None
 
@@ -144,9 +168,12 @@ def _months(column: pd.Series, unit: str | None, place: str) -> tuple[pd.Series,
     times = pd.Series(cells.as_numbers(column, "number", place), index=column.index)
     notes = []
     if (times < 0).any():
-        notes.append(f"{(times < 0).sum()} negative times in {column.name} count as missing.")
-    words = plain(str(column.name)).split("_")
-    unit = unit or next((u for u in MONTHS_PER if u in words or u[:-1] in words), None)
+        notes.append(
+            f"Negative times in {column.name} count as missing: {some(times.index[times < 0])}."
+        )
+    name = plain(str(column.name))
+    words = [*name.split("_"), *(u for u in MONTHS_PER if name.endswith(u))]
+    unit = unit or next((_UNIT_OF[word] for word in _UNIT_OF if word in words), None)
     if unit is None:
         raise InputError(
             f"{place}: the name of column {column.name!r} gives no unit. "

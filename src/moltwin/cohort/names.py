@@ -7,28 +7,34 @@ from moltwin.errors import unknown_name
 
 # In order of preference, where a table has several.
 _ID_NAMES = (
-    "patient_id", "patientid", "patient", "bcr_patient_barcode", "case_id", "case_submitter_id",
-    "subject_id", "subject", "participant_id", "id", "sample_id", "sample",
+    "patient_id", "patient", "bcr_patient_barcode", "case_id", "case_submitter_id",
+    "subject_id", "subject", "participant_id", "patient_no", "patient_number", "id", "sample_id",
+    "sample",
 )  # fmt: skip
+_ANY_ID = re.compile(
+    r"(^|_)(id|barcode|mrn)$|^(case|record|participant|subject|patient|study|sample)_?"
+    r"(id|no|nr|num|number|code)$|^(case|record|participant|pid|ptid)$"
+)
 
 
 def plain(name: str) -> str:
     """`OS (Months)` and `osMonths` both become `os_months`; `CD4+` and `CD4-` stay apart."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", name)
+    spaced = re.sub(r"(?:(?<=[a-z]{2})|(?<=[a-z](?:To|Of|In|On|At)))(?=[A-Z][a-z])", "_", name)
     signed = re.sub(r"(?<=\w)-(?!\w)", "_neg_", spaced.replace("+", "_pos_"))
     return re.sub(r"[\W_]+", "_", signed.casefold()).strip("_")
 
 
 def first_named(names: Iterable[str], wanted: Iterable[str]) -> str | None:
-    """The name that spells the earliest of `wanted`, which are plain names."""
-    spelt = {plain(name): name for name in reversed(list(names))}
-    return next((spelt[name] for name in wanted if name in spelt), None)
+    """The name that spells the earliest of `wanted`, which are plain names, spaced or not."""
+    spelt = {plain(name).replace("_", ""): name for name in reversed(list(names))}
+    keys = (name.replace("_", "") for name in wanted)
+    return next((spelt[key] for key in keys if key in spelt), None)
 
 
 def id_column(names: Iterable[str]) -> str | None:
     """The column with a usual name for patient ids, or a first column called an id of any sort."""
     names = list(names)
-    leading = [name for name in names[:1] if re.search(r"(^|_)(id|barcode|mrn)$", plain(name))]
+    leading = [name for name in names[:1] if _ANY_ID.search(plain(name))]
     return first_named(names, _ID_NAMES) or next(iter(leading), None)
 
 

@@ -23,7 +23,7 @@ class Predictors:
     used: list[str]
     baseline: list[str]
     excluded: dict[str, str]  # with the reason
-    barred: list[str]  # those of the excluded that may not predict from an analyte either
+    barred: list[str]  # names that may not predict from an analyte
 
 
 def choose_predictors(cohort: Cohort, outcome: Outcome | None, question: Question) -> Predictors:
@@ -57,17 +57,34 @@ def choose_predictors(cohort: Cohort, outcome: Outcome | None, question: Questio
 
     reasons = {name: reason(name, role) for name, role in cohort.roles.items()}
     used = [name for name, why in reasons.items() if why is None]
+    barred = [
+        n for n, why in reasons.items() if why and n not in exclude and why != REASONS[Role.EMPTY]
+    ]
+    for analyte in cohort.analytes.values():
+        for version in versions[: len(own)]:
+            barred += _copies(analyte.table, pd.Series(version, cohort.patients))
     return Predictors(
         used,
         [name for name in used if name in baseline]
         or [name for name in used if cohort.roles[name] != Role.MOLECULAR],
         {name: why for name, why in reasons.items() if why is not None},
-        [
-            n
-            for n, why in reasons.items()
-            if why and n not in exclude and why != REASONS[Role.EMPTY]
-        ],
+        barred,
     )
+
+
+def _copies(table: pd.DataFrame, outcome: pd.Series) -> list[str]:
+    """The features that are the event or its time in any unit. Among genes, looser is by chance."""
+    target = outcome[table.index].to_numpy()
+    known = ~np.isnan(target)
+    if known.sum() < _ENOUGH_TO_RULE_OUT_CHANCE:
+        return []
+    values = table.to_numpy() if known.all() else table.to_numpy()[known]
+    target = target[known] - target[known].mean()
+    if min((target > 0).sum(), (target < 0).sum()) < _EACH_SIDE:
+        return []
+    squares = np.einsum("ij,ij->j", values, values)
+    spread = np.maximum(squares - values.sum(axis=0) ** 2 / len(values), 1e-9 * squares)
+    return list(table.columns[(target @ values) ** 2 > 0.998 * spread * (target @ target)])
 
 
 def _comparable(column: pd.Series) -> Floats:

@@ -32,6 +32,7 @@ REASONS = {
 
 
 _NARROW_TABLE = 30
+_SHORT_SYMBOL = 3  # letters, as in the mouse genes Ttr and Efs
 
 
 def _words(alternatives: str) -> re.Pattern[str]:
@@ -40,12 +41,32 @@ def _words(alternatives: str) -> re.Pattern[str]:
 
 _UNIT = r"time|event|status|ind|cens\w*|months?|mo|days?|weeks?|years?"
 _ENDPOINT = r"os|[a-z]{1,3}fs|pfi|dfi|dss|css|bcss|tt[edfpr]"
+_OUTCOME_WORD = (
+    r"surviv(al|ed|ors?)|surv|deaths?|dead|died|deceased|alive|mortality|outcome|event|status"
+    r"|follow_?up|censor(ed)?|respon(se|der)|recur(rence|red)|relapsed?|progress(ion|ed)"
+)
+_QUALIFIER = (
+    rf"{_UNIT}|\d+[my]?|[xy]|one|two|three|five|ten|yrs?|long|short|term|overall|best|cause|of|to"
+    r"|at|is|in|free|disease|patient|vital|living|last|current|final|group|class|label|flag|binary"
+)
 # Safe even in a table of genes or pathways, where TTR, EFS and CELL_DEATH are no outcomes.
 _CERTAIN_OUTCOME = re.compile(
-    rf"({_ENDPOINT}|(overall_)?surv(ival)?|follow_?up|fu|death)(_({_UNIT}|\d+[my]))+"
-    rf"|time(_({_UNIT}))?|os|[pdr]fs|[pd]fi|dss|(vital|last|current|final)_?status|futime|fustat"
-    r"|days_to_(?!birth).*|(death|last_\w+)_days_to|(overall_)?survival|outcome|event|status|label"
-    r"|death|dead|died|deceased|censor(ed)?|respon(se|der)|recurrence|relapse|progression"
+    rf"(({_QUALIFIER})_)*({_OUTCOME_WORD})(_({_OUTCOME_WORD}|{_QUALIFIER}))*"
+    rf"|({_ENDPOINT}|surv|fu)(_({_UNIT}|\d+[my]|group|class)|time|event|status|months|days)"
+    rf"(_({_QUALIFIER}))*"
+    rf"|time(_({_UNIT}))?|os|[pdr]fs|[pd]fi|dss|vitalstatus|fustat|label|class|target"
+    r"|days_to_(?!birth).*|(death|last_\w+)_days_to"
+)
+# Phrases of biology and imaging that only sound like a fate, a treatment or a hospital.
+_SOUNDS_CLINICAL = _words(
+    r"^(hallmark|kegg|reactome|go(bp|cc|mf)|biocarta)_.*|(cell|tca|urea|krebs|citrate)_cycle"
+    r"|cell_death|death_(receptor|ligand|domain)|drug_metabolism|germinal_cent(re|er)"
+    r"|(damage|inflammatory|interferon(_[a-z]+)?|stress|protein|estrogen|androgen)_response"
+    r"|cent(re|er)_of_mass"
+)
+_RUN_TOGETHER = re.compile(
+    r"(days|months|years|time)to(death|prog|recur|relapse|event|last|met)|ofdeath|timeonstudy"
+    r"|last(fu$|follow|contact)|metasta[a-z]+(months|days|time|free)|^(os|[pdr]fs)\d\d?$"
 )
 _LIFE_OR_DEATH = _words(
     rf"({_ENDPOINT})({_UNIT}|\d+[my])?(?!_1$)|surviv\w*|surv|deaths?|dead|died|deceased|alive"
@@ -55,8 +76,9 @@ _LATER_FACT = _words(
     r"outcomes?|endpoint|events?|follow_?up|fu|fup|observ(ed|ation)|recur\w*|relapse\w*"
     r"|progress(ion|ed)\w*|respon(se|der|ded)s?|recist|bor|orr|^pcr|(disease|event)_free"
     r"|tumou?r_free(?!_margin)|(tumou?r|cancer|disease|patient)_status|new_tumou?r|time_to"
-    r"|readmi\w*|complications?|length_of_stay|toxicity|adverse"
-    r"|^(duration|months|days|target)$|^duration_(months|days|years)$"
+    r"|readmi\w*|complications?|length_of_stay|toxicity|adverse|hospice|autopsy|ned|ltfu|lost_to"
+    r"|progressive_disease|(on|off|end_of)_study|platinum_(status|free|sensitiv\w*|resist\w*)"
+    r"|^(duration|years|months|days|target|vital)$|^duration_(months|days|years)$"
 )
 _OF_A_RELATIVE = _words(r"family|mother|father|sibling")
 _BEFORE_TIME_ZERO = _words(
@@ -64,7 +86,7 @@ _BEFORE_TIME_ZERO = _words(
     r"|pre|pre_?(op\w*|treatment|surg\w*)|at_(diagnosis|screening|entry|enrol+ment)"
 )
 _TREATMENT = _words(
-    r"adjuvant|post_?(op\w*|treatment|surg\w*)|chemo\w*|radiation|\w*therapy|therapies|treat\w*"
+    r"adjuvant|post_?(op\w*|treatment|surg\w*)|chemo(?!kine|tax|attract)\w*|radiation|\w*therapy|therapies|treat\w*"
     r"|trt|tx|rx|rt|crt|adj|regimen|drugs?|cycles?|dose|received|actual_arm|subsequent|(second|third)_line"
     r"|gemcitabine|folfirinox|folfox|paclitaxel|capecitabine|\w+platin|tamoxifen|\w+(mab|tinib)"
 )
@@ -82,39 +104,43 @@ _MOLECULAR = _words(
     r"|(immune|stromal|estimate)_?score|[khn]ras|tp53|p53|cdkn2a|smad4|brca[12]?|braf|egfr|alk"
     r"|idh[12]?|mgmt|pik3ca|pten|apc|atm|stk11|keap1|myc|tert|gata6|arid1a|ctnnb1|vhl|bap1|erbb2"
 )
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?([ t].*)?|\d\d?[-/.]\d\d?[-/.]\d{2,4}( .*)?"
     r"|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9}\.? \d\d?,? \d{4}"
+    rf"|(19|20)\d\d([-/]\d+|[- ]?q[1-4]|[- ]{_MONTH})|\d\d?[-/](19|20)\d\d"
+    rf"|(\d\d?)?{_MONTH}[- /]?\d{{2,4}}"
 )
 
 
-def misplaced_names(names: Iterable[str], *, is_assay: bool) -> list[str]:
+def misplaced_names(names: Iterable[str], kind: str) -> list[str]:
     """The columns of an analyte table that belong in the clinical table, and may not predict.
 
-    A table that holds an outcome, or is narrow and named after no assay, may be a second clinical
-    table. There, any name that is not a bare symbol is judged as a clinical column's would be.
+    A table that holds an outcome, or is narrow and of no molecular kind, may be a second clinical
+    table. There, any name that cannot be a gene's is judged as a clinical column's would be.
     """
     words = {name: plain(name) for name in names}
     certain = {name for name in words if _CERTAIN_OUTCOME.fullmatch(words[name])}
-    if not certain and (is_assay or len(words) > _NARROW_TABLE):
+    narrow = len(words) <= _NARROW_TABLE
+    if not (certain or (narrow and kind in ("other", "pathology"))):
         return []
-    judged = len(words) <= _NARROW_TABLE
-    return [
-        name
-        for name in words
-        if name in certain
-        or ((name.islower() or (judged and "_" in words[name])) and _role_by_name(words[name]))
-    ]
+
+    def is_judged(name: str) -> bool:
+        is_word = len(name) > _SHORT_SYMBOL and not name.isupper()
+        return (is_word or "_" in words[name]) if narrow else (is_word and name.islower())
+
+    return [n for n in words if n in certain or (is_judged(n) and _role_by_name(words[n]))]
 
 
 def _role_by_name(words: str) -> Role | None:
     """The role that bars a column of this name from predicting, if any."""
+    words = _SOUNDS_CLINICAL.sub("_biology_", words).strip("_")
     earlier = _BEFORE_TIME_ZERO.search(words)
     if _OF_A_RELATIVE.search(words):
         return None
     if _CERTAIN_OUTCOME.fullmatch(words) or _LIFE_OR_DEATH.search(words):
         return Role.OUTCOME
-    if _LATER_FACT.search(words) and not earlier:
+    if (_LATER_FACT.search(words) or _RUN_TOGETHER.search(words.replace("_", ""))) and not earlier:
         return Role.OUTCOME
     if _SITE.search(words):
         return Role.SITE
@@ -142,9 +168,12 @@ def role_of(name: str, column: pd.Series) -> Role:
 
 
 def _holds_dates(known: pd.Series) -> bool:
-    if cells.is_numeric(known):
-        return bool(known.between(1950, 2100).all() and (known % 1 == 0).all())
-    return sum(bool(_DATE.fullmatch(text)) for text in known) > len(known) / 2
+    numbers = pd.to_numeric(known, errors="coerce")
+    if numbers.isna().any():
+        return sum(bool(_DATE.fullmatch(text)) for text in known) > len(known) / 2
+    has_day = (numbers // 100 % 100).between(1, 12) & (numbers % 100).between(1, 31)
+    years = numbers.mask(has_day & (numbers > 1e7), numbers // 10_000)  # as in 20150301
+    return bool(years.between(1950, 2100).all() and (numbers % 1 == 0).all())
 
 
 def _is_free_text(known: pd.Series) -> bool:

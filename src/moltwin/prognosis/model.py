@@ -115,6 +115,9 @@ def _source_tables(
 ) -> dict[str, tuple[pd.DataFrame, str]]:
     """The cohort's table, and its place, for each source that it has."""
     available = {name: (a.table, a.source) for name, a in cohort.analytes.items()}
+    for name, analyte in cohort.analytes.items():
+        if moved := {column: cohort.column(column) for column in analyte.moved}:
+            available[name] = analyte.table.join(pd.DataFrame(moved)), analyte.source
     if cohort.roles:
         # A lone table is read as clinical, but can only be meant as the model's one analyte.
         lone = next(iter(needs)) if len(needs) == 1 and not available else CLINICAL

@@ -4,37 +4,33 @@ import csv
 import gzip
 import re
 import zlib
-from collections import Counter
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
+from moltwin.arrays import Mask
 from moltwin.cohort.cells import MISSING
-from moltwin.cohort.names import id_column
 from moltwin.errors import InputError
+from moltwin.readers.layout import Layout, find_layout
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
 _OTHER_TABLE_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet")
-_SEPARATORS = ",\t;|"
 _SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 2_000_000
 _MISSING_SPELLINGS = sorted(
     {case(text) for text in MISSING for case in (str, str.upper, str.title)} | {"NaN"}
 )
-_FOOTER = r"(?i:(grand )?totals?|sum|mean|average|median):?|\W{3,}"  # in place of an id
-_COMMA_NUMBER = re.compile(r" *[-+]?\d+,\d+([eE][-+]?\d+)? *")
-_THOUSANDS = re.compile(r" *[-+]?[1-9]\d{0,2},\d{3} *")
+# What stands in place of an id in a row that is no patient's.
+_FOOTER = r"(?i:(grand )?totals?|sum|(mean|average|median)( ?[(±].*)?|n ?= ?\d+):?|\W{3,}"
+_SHORT_FOOTER = r"(?i:n|count|sd|std|stdev|sem?|min|max|range):?"  # or somebody's initials
+_NOTE = r"[*#].*|.*: .*|\S+( \S+){3,}"
+_GUARDED_FORMULA = re.compile(r"^'(?=[=+@-])")
+_COMMA_NUMBER = re.compile(r" *[<>]?=?[-+]?\d+,\d+([eE][-+]?\d+)? *")
+_THOUSANDS = re.compile(r" *[<>]?=?[-+]?[1-9]\d{0,2},\d{3} *")
 _POINT_NUMBER = re.compile(r" *[-+]?\d*\.\d+([eE][-+]?\d+)? *")
-
-
-@dataclass(frozen=True)
-class _Layout:
-    separator: str
-    header: list[str]
-    lines_before_data: int
 
 
 def table_name(path: Path) -> str | None:
@@ -69,10 +65,8 @@ def _open(path: Path) -> TextIO:
 def _read(path: Path) -> pd.DataFrame:
     with _open(path) as stream:
         sample = stream.readlines(_SAMPLE_CHARACTERS)
-        layout = _layout([*sample, *islice(stream, 2)][:_SAMPLE_LINES], path)
-    header = layout.header
-    id_name = id_column(header)
-    id_position = header.index(id_name) if id_name else 0
+        layout = find_layout([*sample, *islice(stream, 2)][:_SAMPLE_LINES], path)
+    header, id_position = layout.header, layout.id_position
     with _open(path) as stream:
         try:
             table = pd.read_csv(
@@ -90,7 +84,12 @@ def _read(path: Path) -> pd.DataFrame:
             table = pd.DataFrame(columns=range(len(header)))
     if table.shape[1] < len(header):
         table = table.reindex(columns=range(len(header)))
-    names = header + [""] * (table.shape[1] - len(header))
+    last_named = max(position for position, name in enumerate(header) if name)
+    if table[last_named].isna().any():
+        _refuse_short_row(path, layout, last_named + 1)
+    for column in table.columns[[dtype.kind == "O" for dtype in table.dtypes]]:
+        table[column] = table[column].map(_unguarded)
+    names = [*map(_unguarded, header)] + [""] * (table.shape[1] - len(header))
     ids = table.iloc[:, id_position].fillna("").astype(str).str.strip()
     del table[id_position], names[id_position]
     filled = table.notna().to_numpy()
@@ -102,46 +101,38 @@ def _read(path: Path) -> pd.DataFrame:
                 "Name it in the header, or delete it."
             )
     table = table.set_axis(names, axis="columns").set_axis(pd.Index(ids, name="patient_id"))
-    rows = filled.any(axis=1) | (ids != "").to_numpy()
-    rows &= ~ids.str.fullmatch(_FOOTER).to_numpy(dtype=bool)
+    rows = _is_patient(ids, np.asarray(filled.any(axis=1)))
     if not (rows.all() and all(names)):
         table = table.loc[rows, [bool(name) for name in names]]
     return _with_decimal_commas(table, layout.separator, path)
 
 
-def _layout(lines: list[str], path: Path) -> _Layout:
-    def records(separator: str) -> list[tuple[int, list[str]]]:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-        return [(end, row) for end, row in rows if any(row)]
+def _unguarded(cell: Any) -> Any:
+    """Without the `'` that keeps a spreadsheet from running text as a formula."""
+    return _GUARDED_FORMULA.sub("", cell) if isinstance(cell, str) else cell
 
-    def fit(rows: list[tuple[int, list[str]]]) -> tuple[int, int]:
-        """How many rows share the commonest width above one, and that width."""
-        widths = Counter(len(row) for _, row in rows if len(row) > 1)
-        return max(((count, width) for width, count in widths.items()), default=(0, 1))
 
-    present = [s for s in _SEPARATORS if any(s in line for line in lines)] or [","]
-    parsed = {separator: records(separator) for separator in present}
-    separator = max(present, key=lambda s: fit(parsed[s]))
-    rows = parsed[separator]
-    if not rows:
-        raise InputError(f"{path} is empty. Add a header and a row per patient, or remove it.")
-    width = fit(rows)[1]
+def _is_patient(ids: pd.Series, has_values: Mask) -> Mask:
+    below = ~np.logical_or.accumulate(has_values[::-1])[::-1]
+    footer = ids.str.fullmatch(_FOOTER) | (ids.str.fullmatch(_NOTE) & below)
+    footer |= (ids == "") & ~has_values
+    if ids.str.contains(r"\d").mean() > 0.5:
+        footer |= ids.str.fullmatch(_SHORT_FOOTER)
+    return ~footer.to_numpy(dtype=bool)
 
-    def n_filled(row: list[str]) -> int:
-        return sum(map(bool, row))
 
-    # The header is the first complete row, or a nearly complete one above it; a title is sparser.
-    fullest = max(n_filled(row) for _, row in rows)
-    complete = next(i for i, (_, row) in enumerate(rows) if n_filled(row) + (not row[0]) >= fullest)
-    leading = [(end, row) for end, row in rows[: complete + 1] if n_filled(row) >= fullest / 2]
-    named = [(end, row) for end, row in leading if id_column(row[:50]) and n_filled(row) > 1]
-    nearly = [(end, row) for end, row in leading if n_filled(row) >= max(2, fullest - 1)]
-    end, header = next(iter([*named[::-1], *nearly]), rows[complete])
-    last_has_values = any(len(row) == width and row[-1] for _, row in rows)
-    if len(header) == width - 1 and last_has_values and not id_column(header):
-        header = ["", *header]  # R writes no name for its row names
-    return _Layout(separator, header, end)
+def _refuse_short_row(path: Path, layout: Layout, width: int) -> None:
+    """A lost cell shifts the rest of its row, unless the file always omits trailing empty cells."""
+    short, omits_them = [], True
+    with _open(path) as stream:
+        reader = csv.reader(stream, delimiter=layout.separator, skipinitialspace=True)
+        for row in reader:
+            if reader.line_num > layout.lines_before_data and any(row[1:]):
+                omits_them = omits_them and bool(row[-1])
+                if len(row) < width and not re.fullmatch(_FOOTER, row[0].strip()):
+                    short.append(f"line {reader.line_num} has {len(row)} cells, not {width}")
+    if short and not (omits_them and len(short) > 1):
+        raise csv.Error(short[0])
 
 
 def _with_decimal_commas(table: pd.DataFrame, separator: str, path: Path) -> pd.DataFrame:
@@ -175,7 +166,10 @@ def _with_decimal_commas(table: pd.DataFrame, separator: str, path: Path) -> pd.
         text = converted[position]
         numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
         clean = numbers.notna().equals(text.notna())
-        converted[position] = numbers if clean else text.where(numbers.isna(), numbers)
+        pointed = text.mask(
+            text.str.fullmatch(_COMMA_NUMBER.pattern, na=False), text.str.replace(",", ".")
+        )
+        converted[position] = numbers if clean else pointed
     return pd.DataFrame(
         {k: c.to_numpy() for k, c in converted.items()}, index=table.index
     ).set_axis(table.columns, axis="columns")
