@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from enum import StrEnum
 
+import numpy as np
 import pandas as pd
 
 from moltwin.cohort import cells
@@ -168,12 +169,12 @@ def role_of(name: str, column: pd.Series) -> Role:
 
 
 def _holds_dates(known: pd.Series) -> bool:
-    numbers = pd.to_numeric(known, errors="coerce")
-    if numbers.isna().any():
+    numbers = np.asarray(pd.to_numeric(known.to_numpy(), errors="coerce"), dtype=float)
+    if not np.isfinite(numbers).all():
         return sum(bool(_DATE.fullmatch(text)) for text in known) > len(known) / 2
-    has_day = (numbers // 100 % 100).between(1, 12) & (numbers % 100).between(1, 31)
-    years = numbers.mask(has_day & (numbers > 1e7), numbers // 10_000)  # as in 20150301
-    return bool(years.between(1950, 2100).all() and (numbers % 1 == 0).all())
+    has_day = (numbers > 1e7) & (numbers % 10_000 <= 1231) & (numbers % 100 <= 31)
+    years = np.where(has_day, numbers // 10_000, numbers)  # as in 20150301
+    return bool(((years >= 1950) & (years <= 2100) & (numbers % 1 == 0)).all())
 
 
 def _is_free_text(known: pd.Series) -> bool:
