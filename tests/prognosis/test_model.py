@@ -22,7 +22,8 @@ def test_new_files_may_differ_in_order_case_and_spelling(tables):
     model = mt.fit(cohort_of(tables))
     expected = model.predict(cohort_of(tables))
     clinical = tables["clinical"].drop(columns=["os_months", "os_event"])
-    clinical["sex"] = clinical["sex"].replace({"male": "M", "female": "Female."})
+    initials, stopped = clinical["sex"].str[0].str.upper(), clinical["sex"].str.title() + "."
+    clinical["sex"] = initials.where(np.arange(60) % 2 == 0, stopped)
     clinical["stage"] = clinical["stage"].str.removeprefix("Stage ")
     respelt = {
         "clinical": clinical.rename(columns=str.upper),

@@ -72,11 +72,7 @@ def read_outcome(cohort: Cohort, question: Question) -> tuple[Outcome, list[str]
     months, notes = _months(time, question.get("time_unit"), cohort.source)
     untimed = months[happened.index].isna()
     if untimed.any():
-        fault = (
-            f"{time.name!r} is missing for {untimed[happened == 1].sum()} of "
-            f"{(happened == 1).sum()} patients with the event and {untimed[happened == 0].sum()} "
-            f"of {(happened == 0).sum()} without"
-        )
+        fault = _count_untimed(str(time.name), untimed, happened)
         if np.ptp(untimed.groupby(happened).mean()) <= _LOPSIDED:
             notes.append(f"{fault}; they are left out.")
         elif endpoint or landmark:
@@ -180,6 +176,14 @@ def _months(column: pd.Series, unit: str | None, place: str) -> tuple[pd.Series,
             "Pass --time-unit days, weeks, months or years."
         )
     return times.where(times >= 0) * MONTHS_PER[resolve("time unit", unit, MONTHS_PER)], notes
+
+
+def _count_untimed(name: str, untimed: pd.Series, happened: pd.Series) -> str:
+    events, others = untimed[happened == 1], untimed[happened == 0]
+    return (
+        f"{name!r} is missing for {events.sum()} of {len(events)} patients with the event "
+        f"and {others.sum()} of {len(others)} without"
+    )
 
 
 def _horizon_months(endpoint: str) -> float:

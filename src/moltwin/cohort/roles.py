@@ -43,7 +43,7 @@ def _words(alternatives: str) -> re.Pattern[str]:
 _UNIT = r"time|event|status|ind|cens\w*|months?|mo|days?|weeks?|years?"
 _ENDPOINT = r"os|[a-z]{1,3}fs|pfi|dfi|dss|css|bcss|tt[edfpr]"
 _OUTCOME_WORD = (
-    r"surviv(al|ed|ors?)|surv|deaths?|dead|died|deceased|alive|mortality|outcome|event|status"
+    r"surviv(al|ed|ors?)|surv|deaths?|dead|died|deceased|alive|mortality|outcome"
     r"|follow_?up|censor(ed)?|respon(se|der)|recur(rence|red)|relapsed?|progress(ion|ed)"
 )
 _QUALIFIER = (
@@ -52,7 +52,7 @@ _QUALIFIER = (
 )
 # Safe even in a table of genes or pathways, where TTR, EFS and CELL_DEATH are no outcomes.
 _CERTAIN_OUTCOME = re.compile(
-    rf"(({_QUALIFIER})_)*({_OUTCOME_WORD})(_({_OUTCOME_WORD}|{_QUALIFIER}))*"
+    rf"(({_QUALIFIER})_)*({_OUTCOME_WORD}|event|status)(_({_OUTCOME_WORD}|{_QUALIFIER}))*"
     rf"|({_ENDPOINT}|surv|fu)(_({_UNIT}|\d+[my]|group|class)|time|event|status|months|days)"
     rf"(_({_QUALIFIER}))*"
     rf"|time(_({_UNIT}))?|os|[pdr]fs|[pd]fi|dss|vitalstatus|fustat|label|class|target"

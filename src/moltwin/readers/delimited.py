@@ -6,7 +6,7 @@ import re
 import zlib
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from moltwin.arrays import Mask
 from moltwin.cohort.cells import MISSING
 from moltwin.errors import InputError
 from moltwin.readers.layout import Layout, find_layout
+from moltwin.storage.tables import unguarded
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
 _OTHER_TABLE_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet")
@@ -27,7 +28,6 @@ _MISSING_SPELLINGS = sorted(
 _FOOTER = r"(?i:(grand )?totals?|sum|(mean|average|median)( ?[(±].*)?|n ?= ?\d+):?|\W{3,}"
 _SHORT_FOOTER = r"(?i:n|count|sd|std|stdev|sem?|min|max|range):?"  # or somebody's initials
 _NOTE = r"[*#].*|.*: .*|\S+( \S+){3,}"
-_GUARDED_FORMULA = re.compile(r"^'(?=[=+@-])")
 _COMMA_NUMBER = re.compile(r" *[<>]?=?[-+]?\d+,\d+([eE][-+]?\d+)? *")
 _THOUSANDS = re.compile(r" *[<>]?=?[-+]?[1-9]\d{0,2},\d{3} *")
 _POINT_NUMBER = re.compile(r" *[-+]?\d*\.\d+([eE][-+]?\d+)? *")
@@ -88,8 +88,8 @@ def _read(path: Path) -> pd.DataFrame:
     if table[last_named].isna().any():
         _refuse_short_row(path, layout, last_named + 1)
     for column in table.columns[[dtype.kind == "O" for dtype in table.dtypes]]:
-        table[column] = table[column].map(_unguarded)
-    names = [*map(_unguarded, header)] + [""] * (table.shape[1] - len(header))
+        table[column] = table[column].map(unguarded)
+    names = [*map(unguarded, header)] + [""] * (table.shape[1] - len(header))
     ids = table.iloc[:, id_position].fillna("").astype(str).str.strip()
     del table[id_position], names[id_position]
     filled = table.notna().to_numpy()
@@ -105,11 +105,6 @@ def _read(path: Path) -> pd.DataFrame:
     if not (rows.all() and all(names)):
         table = table.loc[rows, [bool(name) for name in names]]
     return _with_decimal_commas(table, layout.separator, path)
-
-
-def _unguarded(cell: Any) -> Any:
-    """Without the `'` that keeps a spreadsheet from running text as a formula."""
-    return _GUARDED_FORMULA.sub("", cell) if isinstance(cell, str) else cell
 
 
 def _is_patient(ids: pd.Series, has_values: Mask) -> Mask:
@@ -164,12 +159,13 @@ def _with_decimal_commas(table: pd.DataFrame, separator: str, path: Path) -> pd.
     converted = dict(enumerate(column for _, column in table.items()))
     for position in columns:
         text = converted[position]
-        numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
-        clean = numbers.notna().equals(text.notna())
-        pointed = text.mask(
-            text.str.fullmatch(_COMMA_NUMBER.pattern, na=False), text.str.replace(",", ".")
-        )
-        converted[position] = numbers if clean else pointed
+        pointed = text.str.replace(",", ".")
+        numbers = pd.to_numeric(pointed, errors="coerce")
+        if numbers.notna().equals(text.notna()):
+            converted[position] = numbers
+        else:
+            is_number = text.str.fullmatch(_COMMA_NUMBER.pattern, na=False)
+            converted[position] = text.mask(is_number, pointed)
     return pd.DataFrame(
         {k: c.to_numpy() for k, c in converted.items()}, index=table.index
     ).set_axis(table.columns, axis="columns")

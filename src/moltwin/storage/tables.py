@@ -2,11 +2,13 @@
 
 import json
 import math
+import re
 from typing import Any
 
 import pandas as pd
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_GUARDED_FORMULA = re.compile(r"^'(?=[=+@-])")
 
 
 def _inert(value: Any) -> Any:
@@ -18,6 +20,11 @@ def _inert(value: Any) -> Any:
     except ValueError:
         return f"'{value}" if value.strip("+-") else value
     return value
+
+
+def unguarded(cell: Any) -> Any:
+    """A cell read back, without the `'` that `_inert` gave it."""
+    return _GUARDED_FORMULA.sub("", cell) if isinstance(cell, str) else cell
 
 
 def to_csv(table: pd.DataFrame, *, digits: int | None = None) -> str:
