@@ -7,7 +7,24 @@ from typing import Annotated
 
 import typer
 
-from moltwin.cli import cohorts, download, init, markers, pathways, prognosis
+from moltwin.cli import (
+    biology,
+    cohorts,
+    download,
+    enrichment,
+    explanations,
+    groups,
+    init,
+    markers,
+    panels,
+    pathology,
+    pathways,
+    prognosis,
+    signatures,
+    staging,
+    subtypes,
+    validation,
+)
 from moltwin.errors import InputError
 from moltwin.version import __version__
 
@@ -38,19 +55,25 @@ def moltwin(
     """
 
 
-for _command in (
-    prognosis.demo,
-    download.download,
-    init.init,
-    cohorts.inspect,
-    cohorts.export,
-    markers.marker,
-    prognosis.search,
-    prognosis.fit,
-    prognosis.predict,
-    pathways.pathways,
+for _module in (
+    prognosis,
+    download,
+    init,
+    cohorts,
+    markers,
+    panels,
+    validation,
+    explanations,
+    signatures,
+    subtypes,
+    groups,
+    enrichment,
+    biology,
+    pathways,
+    pathology,
+    staging,
 ):
-    app.command()(_command)
+    app.add_typer(_module.commands)
 
 
 def main() -> None:

@@ -4,12 +4,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option, echo
+from typer import Option, Typer, echo
 
 import moltwin as mt
 from moltwin.cli.options import CohortPath, Overwrite, asks, refuse_results_among_data
 
+commands = Typer()
 
+
+@commands.command()
 @asks()
 def inspect(
     cohort: CohortPath,
@@ -49,6 +52,7 @@ def inspect(
         echo("\n".join(["", *findings(result), f"Report: {report}"]), err=True)
 
 
+@commands.command()
 @asks("where")
 def export(
     cohort: CohortPath,

@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
 
+commands = Typer()
 
+
+@commands.command()
 def download(
     name: Annotated[
         str,

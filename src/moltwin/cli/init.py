@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
 
+commands = Typer()
 
+
+@commands.command()
 def init(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="The folder of a cohort's files.")],
     overwrite: Annotated[

@@ -3,15 +3,18 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option, echo
+from typer import Option, Typer, echo
 
 import moltwin as mt
 from moltwin.cli.options import CohortPath, Jobs, Overwrite, asks, refuse_results_among_data
 from moltwin.cli.pathways import Pathways, PathwaysFrom, read_scored
 
+commands = Typer()
+
 _DIGITS = 6
 
 
+@commands.command()
 @asks()
 def marker(
     cohort: CohortPath,

@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option, echo
+from typer import Option, Typer, echo
 
 import moltwin as mt
 from moltwin.cli.options import CohortPath, Jobs, Overwrite, Seed, asks, refuse_results_among_data
+
+commands = Typer()
 
 Pathways = Annotated[
     Path | None,
@@ -30,6 +32,7 @@ def read_scored(
     return mt.with_pathways(cohort, gene_sets, source) if gene_sets else cohort
 
 
+@commands.command()
 @asks("where")
 def pathways(
     cohort: CohortPath,

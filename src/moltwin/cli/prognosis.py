@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, echo
+from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
 from moltwin.cli.options import (
@@ -17,6 +17,8 @@ from moltwin.cli.options import (
 )
 from moltwin.cli.pathways import Pathways, PathwaysFrom, read_scored
 from moltwin.files import refuse_to_replace
+
+commands = Typer()
 
 Models = Annotated[
     str | None,
@@ -42,6 +44,7 @@ def _search_into(
     echo("\n".join([*lines, f"Report: {report}"]), err=True)
 
 
+@commands.command()
 @asks()
 def search(
     cohort: CohortPath,
@@ -109,6 +112,7 @@ def search(
     )
 
 
+@commands.command()
 @asks("analytes", "endpoint", "where")
 def demo(
     out: OutFolder,
@@ -124,6 +128,7 @@ def demo(
     _search_into(out, cohort, jobs, overwrite, models=models, seed=seed, **question)
 
 
+@commands.command()
 @asks()
 def fit(
     cohort: CohortPath,
@@ -150,6 +155,7 @@ def fit(
     echo("\n".join([describe_model(fitted), *notes, f"Model: {out}"]), err=True)
 
 
+@commands.command()
 @asks("analytes", "where")
 def predict(
     model: Annotated[Path, Argument(metavar="FILE", help="An .mtw file from fit or search.")],

@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 
 from moltwin.arrays import Floats, Indices, Mask, Singles
+from moltwin.prepare.recipes import MOST_REFERENCES
 from moltwin.storage.objects import require, storable
 
-_MIN_REFERENCE, _MAX_REFERENCE = 100, 500
+_MIN_REFERENCE = 100
 _NEARLY_ALWAYS = 0.9  # so that a failed library does not disqualify every gene
 _ENOUGH_TO_TELL = 10
 
@@ -18,7 +19,7 @@ def counted(values: Singles, reads: float, share: float) -> Mask:
     return np.asarray((values >= reads).sum(axis=1) >= share * values.shape[1])
 
 
-def reference_genes(values: Singles, most: int = _MAX_REFERENCE) -> tuple[Indices, Floats]:
+def reference_genes(values: Singles, most: int = MOST_REFERENCES) -> tuple[Indices, Floats]:
     """The rows of some abundant genes that are nearly always found, and their typical levels.
 
     They are spread over the upper half, since the very highest are few families that move

@@ -118,7 +118,9 @@ def _drop_scarce(values: Singles, recipe: Recipe, sieve: Sieve, samples: str) ->
 
 
 def fit_logarithm(raw: Singles, recipe: Recipe) -> Conversion:
-    reference, levels = amounts.reference_genes(raw if recipe.depth else raw[:0])
+    reference, levels = amounts.reference_genes(
+        raw if recipe.depth else raw[:0], recipe.most_references
+    )
     if recipe.log_base is None:
         return Conversion(reference[:0], None, None)
     offset = amounts.half_least(raw) if recipe.offset is None else np.full(len(raw), recipe.offset)

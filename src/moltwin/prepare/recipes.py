@@ -11,6 +11,7 @@ from moltwin.cohort.scales import AMOUNTS, CALLS, judge_scale
 NORMAL_TESTS = ("deseq2", "mann-whitney", "none")
 ABUNDANCES = ("rna", "protein", "lipid")
 SPECTRA = ("protein", "lipid")  # the kinds in which a gap may mean too little to detect
+MOST_REFERENCES = 500
 
 _SEQUENCED = 500  # features, from which whole numbers of no known kind are taken for reads
 
@@ -49,6 +50,8 @@ class Recipe:
         Take smaller amounts as zero, before a logarithm.
     depth
         Divide by the sample's depth, before a logarithm.
+    most_references
+        At most this many features serve to tell a sample's depth.
     log_base, offset
         Take logarithms of `offset` plus the value. With no `offset`, each feature gets half its
         least positive value.
@@ -76,6 +79,7 @@ class Recipe:
     min_counted: float = 0.0
     least: float = 0.0
     depth: bool = False
+    most_references: int = MOST_REFERENCES
     log_base: float | None = None
     offset: float | None = 1.0
     max_missing: float = 0.5
@@ -150,10 +154,12 @@ class Adaptive:
     scale: Scale | None = None
     paper: bool = False
     normal_test: str | None = None
+    most_references: int = MOST_REFERENCES
 
     def recipe(self, training: ArrayLike) -> Recipe:
         """For these features x patients."""
         scale = self.scale or judge_scale(training, self.kind)
         if self.kind == "other" and scale == "counts" and np.shape(training)[0] < _SEQUENCED:
             scale = "linear"
-        return recipe_for(self.kind, paper=self.paper, scale=scale, normal_test=self.normal_test)
+        recipe = recipe_for(self.kind, paper=self.paper, scale=scale, normal_test=self.normal_test)
+        return replace(recipe, most_references=self.most_references)

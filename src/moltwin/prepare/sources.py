@@ -10,7 +10,7 @@ from moltwin.cohort import Analyte, Cohort, Derivation, Study, cells
 from moltwin.cohort.names import resolve
 from moltwin.prepare.normals import Normals
 from moltwin.prepare.readings import Forms, Readings
-from moltwin.prepare.recipes import NORMAL_TESTS, Adaptive
+from moltwin.prepare.recipes import MOST_REFERENCES, NORMAL_TESTS, Adaptive
 
 
 def batch_labels(cohort: Cohort, column: str) -> NDArray[Any]:
@@ -27,6 +27,7 @@ class Options:
     normal_test: str | None = None
     batch: str | None = None
     batches: NDArray[Any] | None = None
+    most_references: int = MOST_REFERENCES
 
     @classmethod
     def of(cls, study: Study, *, paper: bool) -> Self:
@@ -40,7 +41,9 @@ class Options:
     def recipe(self, analyte: Analyte | Derivation) -> Adaptive:
         if not isinstance(analyte, Analyte):
             return Adaptive("other", "log", self.paper)
-        return Adaptive(analyte.kind, analyte.scale, self.paper, self.normal_test)
+        return Adaptive(
+            analyte.kind, analyte.scale, self.paper, self.normal_test, self.most_references
+        )
 
     def read(self, analyte: Analyte) -> Readings:
         table, normals = analyte.table, None

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from moltwin import pathways  # noqa: F401  (registers its stored form)
-from moltwin.arrays import Floats, Singles
+from moltwin.arrays import Floats, Mask, Singles
 from moltwin.cohort import Cohort
 from moltwin.cohort.analyte import Totals
 from moltwin.cohort.lipid_totals import summed
@@ -20,9 +19,7 @@ from moltwin.cohort.tables import all_numbers
 from moltwin.errors import InputError
 from moltwin.models.calibration import Calibration
 from moltwin.models.rules import DetachedRule, doubt_of
-from moltwin.models.survival import hidden_nodes  # noqa: F401  (registers its stored form)
 from moltwin.models.survival.curves import Curves
-from moltwin.prepare import components  # noqa: F401  (registers its stored form)
 from moltwin.prepare.expected import Expected
 from moltwin.prepare.preparation import AnalyteInput
 from moltwin.prognosis.forecasts import USUAL_MONTHS
@@ -33,7 +30,8 @@ from moltwin.prognosis.new_patients import (
     source_tables,
     with_columns,
 )
-from moltwin.storage.archive import read_archive, write_archive
+from moltwin.prognosis.training_record import TrainingRecord
+from moltwin.storage.archive import write_archive
 from moltwin.storage.objects import require, storable
 
 _log = logging.getLogger(__name__)
@@ -63,6 +61,8 @@ class Model:
         The clinical column of batches that it adjusts for.
     totals
         For each table of lipids, the totals that it computes from the species, as in training.
+    training
+        What validation compares another cohort with.
     """
 
     name: str
@@ -74,6 +74,7 @@ class Model:
     scales: dict[str, Expected] = field(default_factory=dict)
     batch: str | None = None
     totals: dict[str, Totals] = field(default_factory=dict)
+    training: TrainingRecord | None = None
 
     def check(self) -> None:
         width = sum(len(analyte.columns) for analyte in self.inputs.values())
@@ -133,6 +134,22 @@ class Model:
         from the training patients. If `analytes` are named,
         the cohort's others are treated as missing.
         """
+        values, present = self.features(cohort, analytes=analytes, impute_absent=impute_absent)
+        for name, has in present.items():
+            if not has.all():
+                _log.warning("%d of %d patients lack %s.", (~has).sum(), len(cohort), name)
+        missing = ["+".join(n for n in present if not present[n][i]) for i in range(len(cohort))]
+        table = pd.DataFrame(self.risks(values, months), index=cohort.patients)
+        return table.assign(missing_analytes=missing)
+
+    def features(
+        self,
+        cohort: Cohort,
+        *,
+        analytes: str | Sequence[str] | None = None,
+        impute_absent: bool = False,
+    ) -> tuple[Singles, dict[str, Mask]]:
+        """What the rule reads, as standardised features x patients, and who has each analyte."""
         needs = self.needs
         tables = {
             source: with_columns(found, needs[source], self.scales.get(source), impute_absent)
@@ -144,18 +161,16 @@ class Model:
             tables[source] = replace(given, table=summed(numbers, self.totals[source]))
         batches = batches_of(cohort, self.batch, impute_absent)
         blocks = [np.empty((0, len(cohort)), dtype=np.float32)]
-        missing: list[list[str]] = [[] for _ in range(len(cohort))]
+        present = {}
         for name, analyte in self.inputs.items():
-            values, present = features_of(name, analyte, cohort, tables, batches)
+            values, present[name] = features_of(name, analyte, cohort, tables, batches)
             blocks.append(values)
-            for patient in np.flatnonzero(~present):
-                missing[patient].append(name)
-            if not present.all():
-                _log.warning("%d of %d patients lack %s.", (~present).sum(), len(cohort), name)
-        table = pd.DataFrame(self._risks(np.concatenate(blocks), months), index=cohort.patients)
-        return table.assign(missing_analytes=["+".join(names) for names in missing])
+        return np.concatenate(blocks), present
 
-    def _risks(self, values: Singles, months: str | Sequence[float] | None) -> dict[str, Floats]:
+    def risks(
+        self, values: Singles, months: str | Sequence[float] | None = None
+    ) -> dict[str, Floats]:
+        """The columns of `predict`, from the values of `features`."""
         scores = self.rule.score(values, np.arange(values.shape[1]))
         if not isinstance(self.calibration, Curves):
             if months is not None:
@@ -168,14 +183,6 @@ class Model:
         survival[:, times < (self.details.get("landmark") or 0)] = np.nan
         columns = {f"survival_{t:g}m": column for t, column in zip(times, survival.T, strict=True)}
         return {"risk": self.calibration.apply(scores), **columns}
-
-
-def load(path: str | Path) -> Model:
-    """Open an `.mtw` file. Nothing in it is run as code."""
-    model = read_archive(Path(path))
-    if not isinstance(model, Model):
-        raise InputError(f"{path} holds no prediction model. Give a file that `fit` wrote.")
-    return model
 
 
 def _as_months(months: str | Sequence[float]) -> Floats:

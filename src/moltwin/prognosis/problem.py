@@ -20,7 +20,7 @@ from moltwin.models.registry import MODELS, ModelSpec
 from moltwin.prepare.account import Account
 from moltwin.prepare.preparation import Preparation, prepare
 from moltwin.prepare.readings import Forms, Readings
-from moltwin.prepare.recipes import Adaptive
+from moltwin.prepare.recipes import MOST_REFERENCES, Adaptive
 from moltwin.prepare.sources import Options
 from moltwin.stats.horizons import SupportedTimes, supported_times
 from moltwin.tasks import derive_seed
@@ -50,13 +50,21 @@ class Problem:
     models: Mapping[str, ModelSpec] = field(default_factory=MODELS.copy)
 
     @classmethod
-    def of(cls, study: Study, *, paper: bool, complete_cases: bool, seed: int) -> Self:
+    def of(
+        cls,
+        study: Study,
+        *,
+        paper: bool,
+        complete_cases: bool,
+        seed: int,
+        most_references: int = MOST_REFERENCES,
+    ) -> Self:
         outcome = _event_outcome(study)
         measured = {name: a for name, a in study.analytes.items() if isinstance(a, Analyte)}
         derived = {name: a for name, a in study.analytes.items() if not isinstance(a, Analyte)}
         if study.predictors.baseline:
             measured[BASELINE] = clinical_analyte(study.cohort, study.predictors.baseline)
-        options = Options.of(study, paper=paper)
+        options = replace(Options.of(study, paper=paper), most_references=most_references)
         readings = {name: options.read(analyte) for name, analyte in measured.items()}
         kinds = {name: a.kind for name, a in measured.items()} | dict.fromkeys(derived, "other")
         recipes = {name: options.recipe(a) for name, a in {**study.analytes, **measured}.items()}

@@ -1,0 +1,1 @@
+"""The biology behind a model's features."""

@@ -1,0 +1,1 @@
+"""The smallest set of markers that predicts as well as everything."""

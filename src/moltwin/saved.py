@@ -1,0 +1,23 @@
+"""Opening a model file of any kind. Each import below registers the forms that a file may hold."""
+
+from pathlib import Path
+
+from moltwin import pathways  # noqa: F401
+from moltwin.errors import InputError
+from moltwin.models.survival import hidden_nodes  # noqa: F401
+from moltwin.prepare import components  # noqa: F401
+from moltwin.prognosis.model import Model
+from moltwin.storage.archive import read_archive
+
+
+def load(path: str | Path) -> Model:
+    """Open an `.mtw` file. Nothing in it is run as code."""
+    return load_risk_model(path)
+
+
+def load_risk_model(path: str | Path) -> Model:
+    """Open a model of survival or of a yes-or-no outcome."""
+    model = read_archive(Path(path))
+    if not isinstance(model, Model):
+        raise InputError(f"{path} holds no risk model. Give a file from fit, search or panel.")
+    return model

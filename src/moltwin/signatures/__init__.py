@@ -1,0 +1,1 @@
+"""Gene sets of good and poor prognosis."""

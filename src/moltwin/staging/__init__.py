@@ -1,0 +1,1 @@
+"""Stages of pancreatic cancer, and deriving a staging system."""

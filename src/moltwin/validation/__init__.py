@@ -1,0 +1,1 @@
+"""A locked model, judged in other cohorts."""
