@@ -1,1 +1,1 @@
-"""Reading pathology reports."""
+"""Free-text pathology reports, read into a checked table with the words behind each value."""

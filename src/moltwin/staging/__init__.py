@@ -1,1 +1,1 @@
-"""Stages of pancreatic cancer, and deriving a staging system."""
+"""Stages of pancreatic cancer: AJCC's 8th edition, and TNMor."""
