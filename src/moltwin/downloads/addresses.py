@@ -7,6 +7,7 @@ ADDRESSES = {
     "GEO": "https://ftp.ncbi.nlm.nih.gov/geo",
     "GEO_QUERY": "https://www.ncbi.nlm.nih.gov/geo/query/acc.cgi",
     "HGNC": "https://storage.googleapis.com/public-download-files/hgnc",
+    "MSIGDB": "https://data.broadinstitute.org/gsea-msigdb/msigdb/release",
 }
 
 

@@ -14,7 +14,7 @@ MAX_PATHWAYS = 50
 _MAX_CLUSTERED = 3000  # clustering takes memory in the square of the rows
 
 
-def _order(table: pd.DataFrame) -> Indices:
+def similar_together(table: pd.DataFrame) -> Indices:
     """Similar rows together."""
     values = table.fillna(0.5).to_numpy()
     if not 2 < len(values) <= _MAX_CLUSTERED:
@@ -22,16 +22,16 @@ def _order(table: pd.DataFrame) -> Indices:
     return leaves_list(linkage(values, "ward")).astype(np.intp)
 
 
-def _labels(names: list[str]) -> list[str]:
+def set_labels(names: list[str], limit: int = 44) -> list[str]:
     """Without a prefix that all share, such as `HALLMARK_`."""
     prefix = names[0].partition("_")[0] + "_"
     shared = len(names) > 1 and all(name.startswith(prefix) for name in names)
-    return [shortened(name.removeprefix(prefix) if shared else name, 44) for name in names]
+    return [shortened(name.removeprefix(prefix) if shared else name, limit) for name in names]
 
 
 def heatmap(result: PathwayResult) -> Figure:
     tumours = result.scores[result.scores.std().nlargest(MAX_PATHWAYS).index]
-    names = tumours.columns[_order(tumours.T)].tolist()
+    names = tumours.columns[similar_together(tumours.T)].tolist()
     groups = {"Patients": tumours[names]}
     if result.normal_scores is not None:
         groups = {"Normal": result.normal_scores[names], **groups}
@@ -41,13 +41,13 @@ def heatmap(result: PathwayResult) -> Figure:
     panels = figure.subplots(1, len(groups), sharey=True, squeeze=False, width_ratios=widths)[0]
     colours = colormaps["viridis"].with_extremes(bad="#ffffff")
     for axes, (label, scores) in zip(panels, groups.items(), strict=True):
-        cells = scores.iloc[_order(scores)].T
+        cells = scores.iloc[similar_together(scores)].T
         image = axes.imshow(cells, colours, aspect="auto", interpolation="nearest", vmin=0, vmax=1)
         axes.set_title(f"{label} ({len(scores)})", fontsize=9.5)
         axes.set_xticks([])
         axes.tick_params(axis="y", length=0)
         axes.spines[:].set_visible(False)
-    panels[0].set_yticks(range(len(names)), _labels(names), fontsize=7.5)
+    panels[0].set_yticks(range(len(names)), set_labels(names), fontsize=7.5)
     key = figure.colorbar(image, ax=panels, location="bottom", shrink=0.5, aspect=35, pad=0.015)
     key.set_label("Pathway score")
     return figure

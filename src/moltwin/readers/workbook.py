@@ -62,7 +62,7 @@ def open_sheet(path: Path, *, sheet: str | None, header_row: int | None, mark: s
                 f"{path} has several tables: {some(names)}. Name one with `sheet` in study.toml."
             )
         sheet = names[0]
-    sheet, rows = _cells(path, sheet)
+    sheet, rows = sheet_cells(path, sheet)
     place, text = f"{path}, sheet {sheet!r}", io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     for row in rows:  # one line each, so that messages count rows as the sheet does
@@ -85,7 +85,7 @@ def open_sheet(path: Path, *, sheet: str | None, header_row: int | None, mark: s
     return Source(place, layout, load, mark)
 
 
-def _cells(path: Path, sheet: str) -> tuple[str, list[list[Any]]]:
+def sheet_cells(path: Path, sheet: str) -> tuple[str, list[list[Any]]]:
     """The sheet's name as the workbook spells it, and its rows from A1."""
     with _opened(path) as book:
         name = resolve("sheet", sheet, book.sheet_names, str(path))

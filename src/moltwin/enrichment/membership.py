@@ -1,0 +1,48 @@
+"""Gene sets cut down to the genes that were measured."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moltwin.arrays import Indices
+from moltwin.enrichment.collections import gene_sets_of
+from moltwin.errors import InputError
+from moltwin.pathways.gene_sets import GeneSets, match_genes
+
+MAX_SIZE = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Membership:
+    """`members` are positions in `genes`. Sets are in order of name, whatever the file's order."""
+
+    genes: NDArray[np.object_]
+    members: dict[str, Indices]
+
+    @staticmethod
+    def of(gene_sets: GeneSets, genes: Iterable[str], least: int, most: int) -> "Membership":
+        """The sets with `least` to `most` of the genes, but not all of them."""
+        if not 1 <= least <= most:
+            raise InputError(
+                f"No set can have from {least} to {most} genes. Give a --min-size of 1 or more, "
+                "and a --max-size that is no smaller."
+            )
+        names = np.array(list(genes), dtype=object)
+        found = sorted(match_genes(gene_sets_of(gene_sets), names).items())
+        most = min(most, len(names) - 1)
+        return Membership(names, {name: at for name, at in found if least <= len(at) <= most})
+
+    @cached_property
+    def sizes(self) -> Indices:
+        return np.array([len(at) for at in self.members.values()], dtype=np.intp)
+
+    @cached_property
+    def by_gene(self) -> tuple[Indices, NDArray[np.uint32]]:
+        """Where each gene's sets start, and the sets of one gene after another."""
+        genes = np.concatenate([np.empty(0, np.intp), *self.members.values()])
+        sets = np.repeat(np.arange(len(self.sizes), dtype=np.uint32), self.sizes)
+        ends = np.bincount(genes, minlength=len(self.genes)).cumsum()
+        return np.r_[0, ends], sets[np.argsort(genes, kind="stable")]
