@@ -42,7 +42,8 @@ def test_log_rank_matches_r(data):
         )
         close(test.observed.rename(str)[case["groups"]], case["observed"])
         close(test.expected.rename(str)[case["groups"]], case["expected"])
-        close([test.statistic, test.df, test.p_value], [case["chisq"], case["df"], case["p"]])
+        close([test.statistic, test.df], [case["chisq"], case["df"]])
+        close(test.asymptotic_p_value, case["p"])
 
 
 def test_pairs_match_lifelines():

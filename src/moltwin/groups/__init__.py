@@ -1,1 +1,1 @@
-"""How groups of patients differ."""
+"""What sets groups of patients apart: survival, clinical facts, markers, mutations and pathways."""

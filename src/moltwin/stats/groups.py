@@ -1,9 +1,11 @@
 """Whether a number or a category differs between groups of patients."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
+from scipy.special import gammaln
 
 from moltwin.arrays import Floats, Indices
 from moltwin.tasks import derive_seed
@@ -42,14 +44,32 @@ def compare_categories(levels: Indices, groups: Indices, *, seed: int = 0) -> Gr
     if expected.min() >= LEAST_EXPECTED:
         return GroupTest("chi-squared", float(pearson.pvalue))
     if counts.shape == (2, 2):
+        return fisher(levels, groups)
+    p_value = _drawn(counts, lambda table: (table - expected) ** 2 / expected, seed)
+    return GroupTest("simulated chi-squared", p_value)
+
+
+def fisher(levels: Indices, groups: Indices, *, seed: int = 0) -> GroupTest:
+    """Fisher's test, which for a table larger than 2 x 2 is simulated."""
+    counts = np.asarray(stats.contingency.crosstab(levels, groups).count)
+    if min(counts.shape) < 2:
+        return GroupTest()
+    if counts.shape == (2, 2):
         return GroupTest("Fisher's exact", float(stats.fisher_exact(counts).pvalue))
+    log_factorials = gammaln(np.arange(counts.sum() + 1) + 1)
+    return GroupTest("simulated Fisher's", _drawn(counts, log_factorials.take, seed))
+
+
+def _drawn(counts: Indices, surprise: Callable[[Indices], Floats], seed: int) -> float:
+    """The share of tables with the same margins whose cells' `surprise` adds up to as much."""
     rng = np.random.default_rng(derive_seed(seed, "tables"))
     tables = stats.random_table(counts.sum(axis=1), counts.sum(axis=0), seed=rng)
+    observed = surprise(counts).sum() - 1e-7
     as_large, step = 0, max(_MOST_CELLS_AT_ONCE // counts.size, 1)
     for done in range(0, DRAWS, step):
-        drawn = ((tables.rvs(min(step, DRAWS - done)) - expected) ** 2 / expected).sum(axis=(1, 2))
-        as_large += int((drawn >= pearson.statistic - 1e-9).sum())
-    return GroupTest("simulated chi-squared", (1 + as_large) / (1 + DRAWS))
+        drawn = surprise(tables.rvs(min(step, DRAWS - done)).astype(np.intp)).sum(axis=(1, 2))
+        as_large += int((drawn >= observed).sum())
+    return (1 + as_large) / (1 + DRAWS)
 
 
 def share_explained(values: Floats, groups: Indices) -> float:
