@@ -3,6 +3,7 @@ from .biology.interpretation import interpret as interpret
 from .cohort import Analyte as Analyte
 from .cohort import Cohort as Cohort
 from .cohort.overview import inspect as inspect
+from .cohort.pooling import pool as pool
 from .cohort.simulation import simulate as simulate
 from .downloads import download as download
 from .enrichment.analysis import enrich as enrich

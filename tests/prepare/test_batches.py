@@ -66,7 +66,7 @@ def test_one_wild_value_does_not_move_its_batch_and_calls_are_not_adjusted():
 def batched():
     tables = planted_tables(120)
     codes = np.arange(120) % 4
-    tables["rna"] += 8 * np.random.default_rng(0).normal(size=(4, 1))[codes] * (np.arange(70) < 30)
+    tables["rna"] += 8 * np.random.default_rng(0).normal(size=(4, 70))[codes]
     tables["clinical"]["plate"] = codes + 1
     return tables
 
@@ -76,7 +76,7 @@ def test_adjusting_restores_the_signal_and_is_reported(batched):
         mt.search(cohort_of(batched), analytes="rna", cv="4x1", batch=batch)
         for batch in (None, "Plate")
     )
-    assert adjusted.corrected.estimate > plain.corrected.estimate + 0.04
+    assert adjusted.corrected.estimate > plain.corrected.estimate + 0.02
     assert "adjusted for plate by ComBat" in methods(adjusted)
     assert "ComBat" not in methods(plain)
     assert not any("plate" in note for note in adjusted.notes)

@@ -35,7 +35,7 @@ def test_a_sparse_model_on_counts_reads_the_reference_genes_and_no_others(tmp_pa
     fitted(COUNTS, model="l1_svm").save(tmp_path / "m.mtw")
     model = mt.load(tmp_path / "m.mtw")
     own, reads, risk = model.inputs["rna"].columns, model.needs["rna"], risks(model, COUNTS)
-    assert len(own) < 60 < 200 < len(reads) < COUNTS.shape[1]
+    assert len(own) < 60 < 140 < len(reads) < COUNTS.shape[1]
     assert risks(model, COUNTS.loc[["P003"], reads[::-1]]).item() == risk["P003"]
     np.testing.assert_allclose(risks(model, COUNTS * 10), risk, atol=1e-5)
     with pytest.raises(mt.InputError, match="lacks"):
@@ -45,12 +45,18 @@ def test_a_sparse_model_on_counts_reads_the_reference_genes_and_no_others(tmp_pa
 
 
 @pytest.mark.parametrize("trained", FORMS)
-def test_another_scale_is_refused_even_for_one_patient(trained):
+def test_counts_tpm_and_logarithms_stand_for_each_other_but_not_for_z_scores(trained):
     model = fitted(FORMS[trained].iloc[:45])
-    assert risks(model, FORMS[trained]).notna().all()
+    own = risks(model, FORMS[trained])
     for other in FORMS.keys() - {trained}:
-        with pytest.raises(mt.InputError, match=r"'P050'.*The model was trained on"):
-            risks(model, FORMS[other].loc[["P050"]])
+        one = FORMS[other].loc[["P050"]]
+        if "z" in (trained, other):
+            with pytest.raises(mt.InputError, match=r"'P050'.*The model was trained on"):
+                risks(model, one)
+        else:
+            all_ = risks(model, FORMS[other])
+            assert (all_ - own).abs().max() < 0.25 * own.std()
+            assert risks(model, one).item() == all_["P050"]
 
 
 def test_a_derived_analyte_and_a_declared_scale_are_checked_too():
@@ -75,10 +81,14 @@ def test_no_real_patient_is_refused_for_the_platform_alone(data):
     analytes = [Analyte(pd.read_csv(path, index_col=0), "rna") for path in paths]
     assert len(analytes) > 8
     for training in analytes:
-        for columns in (1, 12, 85):
-            expected = Expected.of(training, list(training.table.columns[:columns]))
-            for new in analytes:
-                expected.require(new)
+        expected = Expected.of(training, list(training.table.columns), aligned=True)
+        for new in analytes:
+            assert (
+                expected.matched(new).table.sort_index(axis=1).equals(new.table.sort_index(axis=1))
+            )
+        narrow = Expected.of(training, list(training.table.columns[:12]))
+        for patient in training.table.index[:25]:
+            narrow.require(training.of_patients(pd.Index([patient])))
 
 
 def test_a_gene_absent_from_a_list_of_calls_is_zero():

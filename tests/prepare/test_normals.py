@@ -109,7 +109,7 @@ def test_real_pairs_keep_the_proteins_that_scipy_finds_higher_in_tumours(data):
         (60, {"normal_test": "Mann Whitney"}, "by the Mann-Whitney test", None),
         (60, {"paper": True, "normal_test": "none"}, "2,000 by variance", None),
         (4, {"paper": True}, "2,000 by variance", "rna has fewer than 5 normal samples"),
-        (60, {}, "depth (median of ratios), taken as log2(x + 1), dropped", None),
+        (60, {}, "depth (median of ratios), taken as log2(x + 1), aligned", None),
     ],
 )
 def test_the_result_says_what_was_done(normals, options, method, note):

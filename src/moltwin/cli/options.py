@@ -7,12 +7,21 @@ from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
+import moltwin as mt
 from moltwin.errors import InputError
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
 CohortPath = Annotated[
     Path, Argument(metavar="COHORT", help="A folder, one file, a study.toml or an .h5mu file.")
+]
+CohortPaths = Annotated[
+    list[Path],
+    Argument(metavar="COHORT...", help="A folder, file, study.toml or .h5mu; several are pooled."),
+]
+SharedWith = Annotated[
+    list[Path] | None,
+    Option(metavar="COHORT", help="Use only features that this cohort has too. May be repeated."),
 ]
 OutFolder = Annotated[
     Path, Option(metavar="DIR", help="The folder for the report, tables and figures.")
@@ -29,6 +38,17 @@ def refuse_results_among_data(out: Path, cohort: Path) -> None:
     folder = cohort.parent if cohort.suffix.lower() == ".toml" else cohort
     if out.resolve() == folder.resolve() or "clinical" in map(str.lower, names):
         raise InputError(f"Results in {out} would be read as analytes. Choose another --out.")
+
+
+def read_named(paths: list[Path]) -> dict[str, "mt.Cohort"]:
+    """Each cohort under its folder's or file's name, or under its path where names repeat."""
+    places = [path.resolve() for path in paths]
+    if len(set(places)) < len(places):
+        raise InputError("A cohort is named twice. Give each once.")
+    names = [(p.parent if p.name == "study.toml" else p).name.split(".")[0] for p in places]
+    if len(set(names) - {""}) < len(names):
+        names = [str(path) for path in paths]
+    return {name: mt.read(path) for name, path in zip(names, paths, strict=True)}
 
 
 def _text(metavar: str, description: str) -> Any:

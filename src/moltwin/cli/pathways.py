@@ -6,7 +6,15 @@ from typing import Annotated, Any
 from typer import Option, Typer, echo
 
 import moltwin as mt
-from moltwin.cli.options import CohortPath, Jobs, Overwrite, Seed, asks, refuse_results_among_data
+from moltwin.cli.options import (
+    CohortPath,
+    Jobs,
+    Overwrite,
+    Seed,
+    asks,
+    read_named,
+    refuse_results_among_data,
+)
 
 commands = Typer()
 
@@ -21,14 +29,14 @@ PathwaysFrom = Annotated[
 
 
 def read_scored(
-    path: Path, gene_sets: Path | None, source: str | None, analytes: str | None
+    paths: list[Path], gene_sets: Path | None, source: str | None, analytes: str | None
 ) -> "mt.Cohort":
-    """The cohort, with the analyte `pathways` if there are gene sets."""
+    """The cohorts as one, with the analyte `pathways` if there are gene sets."""
     if source and not gene_sets:
         raise mt.InputError("--pathways-from needs gene sets. Add --pathways FILE.")
     if gene_sets and analytes and "pathways" not in analytes.lower():
         raise mt.InputError("--analytes leaves out the scores of --pathways. Add pathways to it.")
-    cohort = mt.read(path)
+    cohort = mt.pool(read_named(paths))
     return mt.with_pathways(cohort, gene_sets, source) if gene_sets else cohort
 
 

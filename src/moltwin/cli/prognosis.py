@@ -8,10 +8,12 @@ from typer import Argument, Option, Typer, echo
 import moltwin as mt
 from moltwin.cli.options import (
     CohortPath,
+    CohortPaths,
     Jobs,
     OutFolder,
     Overwrite,
     Seed,
+    SharedWith,
     asks,
     refuse_results_among_data,
 )
@@ -47,7 +49,7 @@ def _search_into(
 @commands.command()
 @asks()
 def search(
-    cohort: CohortPath,
+    cohorts: CohortPaths,
     out: OutFolder,
     models: Models = None,
     cv: Annotated[
@@ -83,6 +85,7 @@ def search(
     permutations: Annotated[
         int, Option(metavar="N", help="Repeat with shuffled outcomes, for a p-value.")
     ] = 0,
+    shared_with: SharedWith = None,
     pathways: Pathways = None,
     pathways_from: PathwaysFrom = None,
     seed: Seed = 0,
@@ -94,10 +97,11 @@ def search(
 
     Run again with the same data and options, it resumes.
     """
-    refuse_results_among_data(out, cohort)
+    for cohort in cohorts:
+        refuse_results_among_data(out, cohort)
     _search_into(
         out,
-        read_scored(cohort, pathways, pathways_from, question["analytes"]),
+        read_scored(cohorts, pathways, pathways_from, question["analytes"]),
         jobs,
         overwrite,
         models=models,
@@ -107,6 +111,7 @@ def search(
         nested=nested,
         complete_cases=complete_cases,
         permutations=permutations,
+        shared_with=[*map(mt.read, shared_with or [])],
         seed=seed,
         **question,
     )
@@ -131,11 +136,12 @@ def demo(
 @commands.command()
 @asks()
 def fit(
-    cohort: CohortPath,
+    cohorts: CohortPaths,
     out: Annotated[Path, Option(metavar="FILE", help="The .mtw file to write.")],
     model: Annotated[
         str | None, Option(metavar="NAME", help="By default fusion for survival, else block_ridge.")
     ] = None,
+    shared_with: SharedWith = None,
     pathways: Pathways = None,
     pathways_from: PathwaysFrom = None,
     seed: Seed = 0,
@@ -148,8 +154,9 @@ def fit(
 
     refuse_to_replace(out, overwrite=overwrite)
     runner = mt.Runner(jobs, mt.TerminalProgress())
-    patients = read_scored(cohort, pathways, pathways_from, question["analytes"])
-    fitted = mt.fit(patients, model=model, seed=seed, runner=runner, **question)
+    patients = read_scored(cohorts, pathways, pathways_from, question["analytes"])
+    others = [*map(mt.read, shared_with or [])]
+    fitted = mt.fit(patients, model=model, shared_with=others, seed=seed, runner=runner, **question)
     fitted.save(out, overwrite=overwrite)
     notes = [f"Note: {note}" for note in fitted.details["notes"]]
     echo("\n".join([describe_model(fitted), *notes, f"Model: {out}"]), err=True)

@@ -45,6 +45,10 @@ class Totals:
     added: list[str] = field(default_factory=list)
     scale_judged: bool = False  # from the whole table, so it says nothing sure of one patient
 
+    def unsummed(self) -> Self:
+        """The settings alone, for a table with other species."""
+        return type(self)(self.wanted, self.log_base)
+
 
 @dataclass(frozen=True, eq=False)
 class Analyte:

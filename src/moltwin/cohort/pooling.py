@@ -18,6 +18,7 @@ from moltwin.errors import InputError, some
 
 COHORT = "cohort"
 
+_CLEAR_LEVEL = 2.0  # a mean log level that no table of z-scores or ratios has
 _OF_THE_OUTCOME = ("time", "event", "time_unit", "start", "date_order", "positive")
 
 
@@ -49,10 +50,12 @@ def pool(cohorts: Mapping[str, Cohort]) -> Cohort:
             .loc[table.index.isin(ids[name].index), lambda own: ~own.columns.duplicated()]
             .reindex(columns=columns.map(plain))
             .set_axis(columns, axis=1)
-            .rename(index=ids[name])
+            .rename(index=ids[name].to_dict())
             for name, table in tables.items()
         ]
-        return pd.concat([part.dropna(axis=1, how="all") for part in parts]).reindex(columns=columns)
+        return pd.concat([part.dropna(axis=1, how="all") for part in parts]).reindex(
+            columns=columns
+        )
 
     analytes = {}
     for title in _titles(chosen.values()):
@@ -69,6 +72,7 @@ def pool(cohorts: Mapping[str, Cohort]) -> Cohort:
             first,
             table=stacked(tables, title),
             normal=None,
+            totals=first.totals.unsummed(),
             source=f"{title} of {some(own)}",
             scale=first.scale if len(scales) == 1 else None,
         )
@@ -95,7 +99,8 @@ def _shared(columns: Iterable[pd.Index]) -> pd.Index:
     """In the first one's order and spelling."""
     first, *others = columns
     keys = first.map(plain)
-    return first[np.all([~keys.duplicated(), *(keys.isin(o.map(plain)) for o in others)], axis=0)]
+    everywhere = np.all([keys.isin(other.map(plain)) for other in others], axis=0)
+    return pd.Index(first[everywhere & ~keys.duplicated()])
 
 
 def _clinical_tables(cohorts: Mapping[str, Cohort]) -> tuple[dict[str, pd.DataFrame], Question]:
@@ -170,4 +175,12 @@ def _on_one_scale(
             )
         notes.append(f"{title} of {some(amounts)} was taken as log2(x + 1), like the others.")
         tables |= {name: np.log2(tables[name].clip(lower=0) + 1) for name in amounts}  # type: ignore[misc]
+    if set(scales.values()) <= {"log", *AMOUNTS} and "log" in scales.values():
+        flat = [name for name, table in tables.items() if table.median().abs().mean() < 1]
+        levels = [name for name, table in tables.items() if table.median().mean() > _CLEAR_LEVEL]
+        if flat and levels:
+            raise InputError(
+                f"{title} holds z-scores or ratios in {some(flat)}, and levels in the other "
+                "cohorts. Give it on one scale."
+            )
     return tables

@@ -11,9 +11,8 @@ from scipy.stats import chi2_contingency
 from moltwin.cohort import Survival
 from moltwin.cohort.outcomes import EventOutcome
 from moltwin.errors import some
-from moltwin.prepare import amounts
 from moltwin.prepare.batches import MIN_BATCH, large_batches
-from moltwin.prepare.conversion import Training, fit_logarithm
+from moltwin.prepare.conversion import Conversion, Training, fit_conversion
 from moltwin.prepare.normals import MIN_NORMALS
 from moltwin.prepare.preparation import training_of
 from moltwin.prepare.readings import Readings
@@ -58,8 +57,11 @@ class Account:
 
     def _add(self, name: str, training: Training, recipe: Recipe, options: Options) -> None:
         batched = training.batches is not None and large_batches(training.batches)
+        conversion = fit_conversion(training.values, recipe)
         steps = [
-            *_amount_steps(training, recipe),
+            *_amount_steps(conversion, recipe),
+            conversion.alignment
+            and f"aligned in each sample on {len(conversion.reference)} stable reference features",
             f"dropped if missing in over {recipe.max_missing:.0%} of patients or "
             + (
                 f"of variance below {recipe.min_variance:g}"
@@ -68,7 +70,7 @@ class Account:
             ),
             self._selection(name, training, recipe, options),
             recipe.batches and batched and f"adjusted for {options.batch} by ComBat",
-            f"imputed with {_fill(training, recipe)}",
+            f"imputed with {_fill(training, conversion, recipe)}",
             recipe.clip and f"clipped at {recipe.clip:g} robust standard deviations",
             recipe.max_correlation
             and f"pruned at a Spearman correlation of {recipe.max_correlation:g}",
@@ -103,10 +105,10 @@ class Account:
         return f"kept if {how} {samples} (two-sided p < {contrast.alpha:g})"
 
 
-def _amount_steps(training: Training, recipe: Recipe) -> list[str]:
-    if recipe.log_base is None:
+def _amount_steps(conversion: Conversion, recipe: Recipe) -> list[str]:
+    if conversion.logarithm is None:
         return []
-    deep = recipe.depth and len(amounts.reference_genes(training.values)[0]) > 0
+    deep = len(conversion.logarithm.levels) > 0
     offset = f"{recipe.offset:g}" if recipe.offset else "half the least positive value"
     scarce = f"counted {recipe.min_reads:g} times or more in {recipe.min_counted:.0%} of samples"
     return [
@@ -116,11 +118,10 @@ def _amount_steps(training: Training, recipe: Recipe) -> list[str]:
     ]
 
 
-def _fill(training: Training, recipe: Recipe) -> str:
+def _fill(training: Training, conversion: Conversion, recipe: Recipe) -> str:
     if recipe.fill_share != 1:
         return "half the median"
     if recipe.fill_low:
-        conversion = fit_logarithm(training.values, recipe)
         values = conversion.apply(training.values, np.arange(len(training.values)))
         if missing_when_low(screen(values, recipe, Sieve(len(values)))):
             return "the lowest training value (scarcer features had more gaps)"

@@ -10,7 +10,7 @@ from moltwin.prepare.recipes import MOST_REFERENCES
 from moltwin.storage.objects import require, storable
 
 _MIN_REFERENCE = 100
-_NEARLY_ALWAYS = 0.9  # so that a failed library does not disqualify every gene
+NEARLY_ALWAYS = 0.9  # so that a failed library does not disqualify every gene
 _ENOUGH_TO_TELL = 10
 
 
@@ -26,17 +26,29 @@ def reference_genes(values: Singles, most: int = MOST_REFERENCES) -> tuple[Indic
     together. A small panel has none: its median is signal.
     """
     found = (values > 0).sum(axis=1)
-    rows = np.flatnonzero(found >= max(1, _NEARLY_ALWAYS * values.shape[1]))
+    rows = np.flatnonzero(found >= max(1, NEARLY_ALWAYS * values.shape[1]))
     if len(rows) < _MIN_REFERENCE:
         return rows[:0], np.empty(0)
-    usual = values[rows]
-    logs = np.log(np.where(usual > 0, usual, np.float32(1)))
-    levels = np.exp(logs.sum(axis=1, dtype=float) / found[rows])
+    levels = typical_levels(values[rows])
     abundant = np.argsort(-levels, kind="stable")[: max(most, len(rows) // 2)]
     chosen = abundant[
         np.linspace(0, len(abundant) - 1, min(most, len(abundant))).round().astype(int)
     ]
     return rows[chosen], levels[chosen]
+
+
+def typical_levels(values: Singles) -> Floats:
+    """Each gene's geometric mean where it was found."""
+    found = values > 0
+    logs = np.log(np.where(found, values, np.float32(1)))
+    levels: Floats = np.exp(logs.sum(axis=1, dtype=float) / np.maximum(found.sum(axis=1), 1))
+    return levels
+
+
+def enough_to_tell(reference: Floats) -> Mask:
+    """The samples (rows) with ten reference features, or half of a shorter list."""
+    known = (reference == reference).sum(axis=1)
+    return np.asarray(known >= min(_ENOUGH_TO_TELL, reference.shape[1] / 2))
 
 
 def depth_of(reference: Singles, levels: Floats) -> Floats:
@@ -46,7 +58,7 @@ def depth_of(reference: Singles, levels: Floats) -> Floats:
     ratios = np.sort(reference.T / levels, axis=1)
     known, samples = (ratios == ratios).sum(axis=1), np.arange(len(ratios))
     depth = (ratios[samples, (known - 1) // 2] + ratios[samples, known // 2]) / 2
-    return np.where(known < _ENOUGH_TO_TELL, np.nan, np.where(depth > 0, depth, 1.0))
+    return np.where(enough_to_tell(ratios), np.where(depth > 0, depth, 1.0), np.nan)
 
 
 def half_least(values: Singles) -> Floats:

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from moltwin.arrays import Indices, Mask, Singles
 from moltwin.prepare import amounts, deseq
+from moltwin.prepare.alignment import Alignment, stable_features
 from moltwin.prepare.amounts import Logarithm
 from moltwin.prepare.batches import BatchEffects, fit_batches
 from moltwin.prepare.normals import Normals, differing, highest
 from moltwin.prepare.rank_tests import mann_whitney, signed_rank
 from moltwin.prepare.recipes import Recipe
-from moltwin.prepare.scaling import Scaling, scaling_of, screen
+from moltwin.prepare.scaling import CONSTANT, Scaling, scaling_of, screen
 from moltwin.prepare.sieve import Sieve
 from moltwin.storage.objects import require, storable
 
@@ -21,27 +22,44 @@ from moltwin.storage.objects import require, storable
 @storable("conversion")
 @dataclass(frozen=True, eq=False)
 class Conversion:
-    """What is done to each kept feature before its `Scaling`. Depth is read from `reference`."""
+    """What is done to each kept feature before its `Scaling`.
+
+    A sample's depth and alignment are read from the rows in `reference`.
+    """
 
     reference: Indices
     logarithm: Logarithm | None
-    effects: BatchEffects | None
+    alignment: Alignment | None = None
+    effects: BatchEffects | None = None
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self.logarithm or self.alignment or self.effects)
 
     def check_width(self, width: int) -> None:
-        levels = self.logarithm.levels if self.logarithm else ()
-        require(self.reference.shape == (len(levels),), "reference genes")
+        counts = {len(step.levels) for step in (self.logarithm, self.alignment) if step} - {0}
+        require({self.reference.shape} == {(n,) for n in counts or {0}}, "reference genes")
         require(self.logarithm is None or len(self.logarithm.offset) == width, "logarithm")
         require(self.effects is None or len(self.effects.shift) == width, "batch effects")
 
     def take(self, positions: Indices) -> Self:
         logarithm = self.logarithm and self.logarithm.take(positions)
-        return type(self)(self.reference, logarithm, self.effects and self.effects.take(positions))
+        effects = self.effects and self.effects.take(positions)
+        return replace(self, logarithm=logarithm, effects=effects)
+
+    def tells(self, reference: Singles) -> Mask:
+        """The samples whose depth and alignment can be told from these reference values."""
+        if self.alignment:
+            return ~np.isnan(self.alignment.lines(reference)[0])
+        return amounts.enough_to_tell(reference.T.astype(float))
 
     def apply(self, values: Singles, rows: Indices, batches: NDArray[Any] | None = None) -> Singles:
         """The features at `rows` of all the `values`, converted."""
         converted = values[rows]
         if self.logarithm:
             converted = self.logarithm.apply(converted, values[self.reference])
+        if self.alignment:
+            converted = self.alignment.apply(converted, values[self.reference])
         if self.effects and batches is not None:
             converted = self.effects.apply(converted, batches)
         return converted
@@ -55,7 +73,7 @@ class Conversion:
         batches: NDArray[Any] | None = None,
     ) -> Singles:
         """The model's inputs for these `patients`, from all the `values` as measured."""
-        if self.logarithm or self.effects:
+        if not self.is_idle:
             values = self.apply(values, scaling.kept, batches)
             scaling = replace(scaling, kept=np.arange(len(values)))
         return scaling.apply(values, patients, present)
@@ -84,8 +102,12 @@ def fit_steps(training: Training, recipe: Recipe, sieve: Sieve) -> tuple[Convers
         _drop_scarce(raw, recipe, sieve, "tumours")
         if test and training.normals:
             _drop_scarce(training.normals.values, recipe, sieve, "normal samples")
-    conversion = fit_logarithm(raw, recipe)  # for every row, until the last line
-    untouched = conversion.logarithm is None and len(sieve.kept) == len(raw)
+    conversion = fit_conversion(raw, recipe)  # for every row, until the last line
+    if conversion.alignment:  # which would turn a constant into a measure of the sample
+        sieve.keep(
+            (np.fmin.reduce(raw, axis=1) != np.fmax.reduce(raw, axis=1))[sieve.kept], CONSTANT
+        )
+    untouched = conversion.is_idle and len(sieve.kept) == len(raw)
     values = raw if untouched else conversion.take(sieve.kept).apply(raw, sieve.kept)
 
     if recipe.contrast:
@@ -117,15 +139,30 @@ def _drop_scarce(values: Singles, recipe: Recipe, sieve: Sieve, samples: str) ->
     sieve.keep(passed, f"counted {recipe.min_reads:g} times or more in {share}")
 
 
-def fit_logarithm(raw: Singles, recipe: Recipe) -> Conversion:
-    reference, levels = amounts.reference_genes(
-        raw if recipe.depth else raw[:0], recipe.most_references
-    )
+def fit_conversion(raw: Singles, recipe: Recipe) -> Conversion:
+    """The logarithm and alignment of every row."""
+    conversion = _fit_logarithm(raw, recipe)
+    if not recipe.align:
+        return conversion
+    logarithm = conversion.logarithm
+    logs = conversion.apply(raw, np.arange(len(raw))) if logarithm else raw
+    reference = stable_features(logs, recipe.most_references)
+    if not len(reference):
+        return conversion
+    if logarithm and recipe.depth:
+        logarithm = replace(logarithm, levels=amounts.typical_levels(raw[reference]))
+    alignment = Alignment.of(logs, reference, logarithm and logarithm.take(reference))
+    return Conversion(reference, logarithm, alignment)
+
+
+def _fit_logarithm(raw: Singles, recipe: Recipe) -> Conversion:
+    counts = raw if recipe.depth else raw[:0]
+    reference, levels = amounts.reference_genes(counts, recipe.most_references)
     if recipe.log_base is None:
-        return Conversion(reference[:0], None, None)
+        return Conversion(reference[:0], None)
     offset = amounts.half_least(raw) if recipe.offset is None else np.full(len(raw), recipe.offset)
     least, base = float(recipe.least), float(recipe.log_base)
-    return Conversion(reference, Logarithm(offset.astype(float), levels, least, base), None)
+    return Conversion(reference, Logarithm(offset.astype(float), levels, least, base))
 
 
 def _drop_like_normal(

@@ -1,7 +1,7 @@
-"""What a saved model remembers of an analyte's scale, so as to refuse values on another."""
+"""What a saved model remembers of an analyte's scale, so as to convert or refuse another."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -12,7 +12,9 @@ from moltwin.cohort import Analyte
 from moltwin.cohort.scales import AMOUNTS, BEYOND_ANY_LOG, CALLS, judge_scale
 from moltwin.cohort.tables import all_numbers
 from moltwin.errors import InputError, some
+from moltwin.prepare.alignment import MIN_FEATURES
 from moltwin.prepare.recipes import ABUNDANCES, SPECTRA, Adaptive
+from moltwin.prepare.scaling import MAD_TO_SD
 from moltwin.storage.objects import require, storable
 
 _WORDS = {
@@ -22,26 +24,38 @@ _WORDS = {
     "fraction": "fractions from 0 to 1",
     "discrete": "whole-number levels",
 }
+_CENTRED = "centre on zero, as z-scores and ratios do but training did not"
 _MANY = 10  # columns, enough that one patient's biology does not move them all
 _WELL_ABOVE_ZERO = 4.0  # a usual log2 level, which no z-score has for its median
+# A patient's median distance from training, in robust SDs: too far for anyone, and for most.
+_FAR, _FAR_FOR_MOST = 4.0, 2.0
+_SEVERAL = 5
+_SMALL, _LEAST_LIKENESS = 2.0, 0.25
 
 
 @storable("expected_scale")
 @dataclass(frozen=True, eq=False)
 class Expected:
-    """The `typical` training value of each column read, and the share of values that are whole."""
+    """The `typical` training value of each column read, and its robust `spread`.
+
+    `whole` is the share of values that are whole, and `aligned` says that the model puts each
+    sample on the training scale itself.
+    """
 
     kind: str
     scale: str
     columns: list[str]
     typical: Floats
+    spread: Floats
     whole: float
+    aligned: bool
 
     def check(self) -> None:
         require(self.scale in _WORDS and self.typical.shape == (len(self.columns),), "scale")
+        require(self.spread.shape == self.typical.shape, "scale")
 
     @classmethod
-    def of(cls, analyte: Analyte, columns: list[str]) -> Self | None:
+    def of(cls, analyte: Analyte, columns: list[str], *, aligned: bool = False) -> Self | None:
         """None where the columns need not share a scale, as in a clinical table."""
         if analyte.kind in ("clinical", "pathology") or not columns:
             return None
@@ -52,9 +66,55 @@ class Expected:
                 return None
         table = analyte.table[columns]
         typical = _medians(table.to_numpy().T)
+        spread = MAD_TO_SD * _medians(np.abs(table.to_numpy() - typical).T)
         values = table.to_numpy()[table.to_numpy() > 0]
         whole = float(np.mean(values == values.round())) if len(values) else 1.0
-        return cls(analyte.kind, scale, columns, np.nan_to_num(typical), whole)
+        typical, spread = np.nan_to_num(typical), np.nan_to_num(spread)
+        return cls(analyte.kind, scale, columns, typical, spread, whole, aligned)
+
+    @property
+    def converts(self) -> bool:
+        """Whether counts, TPM and their logarithms can all stand for each other."""
+        return self.aligned and self.kind == "rna"
+
+    def matched(self, analyte: Analyte) -> Analyte:
+        """The analyte with logarithms taken or undone, patient by patient, as in training."""
+        if not self.converts:
+            self.require(analyte)
+            return analyte
+        table = all_numbers(analyte.table.reindex(columns=self.columns), analyte.source)
+        values = table.to_numpy(copy=True)
+        logged = self._logged(values, analyte.scale)
+        if self.scale in AMOUNTS or np.median(np.abs(self.typical)) > _SMALL:
+            centred = _centred(values) | self._shapeless(values)
+            # A few degraded samples look the same, and must not cost the others their predictions.
+            self._refuse(analyte, _CENTRED, centred & (centred.mean() > 0.5))
+        if self.scale in AMOUNTS:
+            values[logged] = np.exp2(values[logged].clip(max=BEYOND_ANY_LOG)) - 1
+            values = values.clip(min=0)
+        else:
+            values[~logged] = np.log2(1 + values[~logged].clip(min=0))
+        converted = pd.DataFrame(values, table.index, table.columns)
+        return replace(analyte, table=converted.filter(analyte.table.columns), scale=None)
+
+    def _shapeless(self, values: Floats) -> Mask:
+        """Small values that do not follow the features' levels, as extreme z-scores are."""
+        ranks = pd.DataFrame(values).rank(axis=1).to_numpy()
+        usual = pd.DataFrame(np.where(values == values, self.typical, np.nan)).rank(axis=1)
+        known = _count(values == values)
+        gaps = np.nansum((ranks - usual.to_numpy()) ** 2, axis=1)
+        unrelated = 6 * gaps > (1 - _LEAST_LIKENESS) * known * (known**2 - 1)  # Spearman's formula
+        return unrelated & (known >= MIN_FEATURES / 2) & (_medians(np.abs(values)) < _SMALL)
+
+    def _logged(self, values: Floats, declared: str | None) -> Mask:
+        if declared:
+            return np.full(len(values), declared not in AMOUNTS)
+        large = _count(values > BEYOND_ANY_LOG)
+        if self.scale not in AMOUNTS:
+            return np.asarray(large < np.maximum(2, 0.02 * _count(values == values)))
+        # The amounts of a small or shallow table could pass for logarithms.
+        usual = _count(np.where(values == values, self.typical, 0) > 4 * BEYOND_ANY_LOG)
+        return np.asarray((large == 0) & (usual > 0) & (_count(np.floor(values) < values) > 0))
 
     @property
     def stand_ins(self) -> dict[str, float]:
@@ -63,19 +123,47 @@ class Expected:
 
     def require(self, analyte: Analyte) -> None:
         """Refuse patients who are plainly on another scale. Each is judged alone."""
-        trained = f"The model was trained on {_WORDS[self.scale]}"
-        remedy = "Give values on the training scale, or fit a model on this one."
         if self.kind not in CALLS and self._contradicts(analyte.scale):
+            raise InputError(f"{analyte.source} is declared as {analyte.scale!r}. {self._remedy}")
+        values = all_numbers(analyte.table.reindex(columns=self.columns), analyte.source).to_numpy()
+        for sign, shown in self._signs(values, analyte.scale):
+            self._refuse(analyte, sign, shown)
+        if (foreign := self._foreign(values)).any():
             raise InputError(
-                f"{analyte.source} is declared as {analyte.scale!r}. {trained}. {remedy}"
+                f"{analyte.source}: the values of {some(analyte.table.index[foreign], 3)} lie far "
+                "from all training patients', as from another platform, and the model has no "
+                "reference features to align them by. Fit it on a table of "
+                f"{MIN_FEATURES} or more features, or on z-scores made within each cohort."
             )
-        table = all_numbers(analyte.table.reindex(columns=self.columns), analyte.source)
-        for sign, shown in self._signs(table.to_numpy(), analyte.scale):
-            if shown.any():
-                raise InputError(
-                    f"{analyte.source}: the values of {some(table.index[shown], 3)} {sign}. "
-                    f"{trained}. {remedy}"
-                )
+
+    @property
+    def _remedy(self) -> str:
+        return (
+            f"The model was trained on {_WORDS[self.scale]}. "
+            "Give values on the training scale, or fit a model on this one."
+        )
+
+    def _refuse(self, analyte: Analyte, sign: str, shown: Mask) -> None:
+        if shown.any():
+            patients = some(analyte.table.index[shown], 3)
+            raise InputError(f"{analyte.source}: the values of {patients} {sign}. {self._remedy}")
+
+    def _foreign(self, values: Floats) -> Mask:
+        varying = self.spread > 0
+        comparable = self.kind in ABUNDANCES and self.scale == "log" and not self.aligned
+        if not comparable or self._is_centred or varying.sum() < _SEVERAL:
+            return np.zeros(len(values), dtype=bool)
+        distances = np.abs(values - self.typical)[:, varying] / self.spread[varying]
+        distance = np.where(_count(distances == distances) < _SEVERAL, 0, _medians(distances))
+        if len(values) < _SEVERAL:
+            return distance > _FAR
+        far = distance > _FAR_FOR_MOST
+        return np.asarray(far & (far.mean() > 0.5))
+
+    @property
+    def _is_centred(self) -> bool:
+        """As z-scores are, whose tails may be very long."""
+        return bool(np.abs(self.typical).mean() < 1)
 
     def _contradicts(self, declared: str | None) -> bool:
         if declared is None or self.kind == "cnv":
@@ -132,15 +220,19 @@ class Expected:
     def _not_logs(self, values: Floats, known: Floats) -> Iterator[tuple[str, Mask]]:
         large = _count(values > np.maximum(BEYOND_ANY_LOG, 4 * self.typical))
         positive = _count(values < 0) == 0
-        centred = np.abs(self.typical).mean() < 1  # z-scores, whose tails may be very long
+        centred = self._is_centred
         enough = np.maximum(0.05 * known, 5 if centred else np.minimum(5, known // 2 + 1))
         yield "look like counts or intensities, not logged", positive & (large >= enough)
         many = known >= _MANY
         if centred:
             yield "are all far above zero", many & positive & (_medians(values) > _WELL_ABOVE_ZERO)
         elif np.median(self.typical) > _WELL_ABOVE_ZERO:
-            balanced = (_medians(np.abs(values)) < 1) & (5 * _count(values < 0) > known)
-            yield "centre on zero, as z-scores and ratios do but training did not", many & balanced
+            yield _CENTRED, _centred(values)
+
+
+def _centred(values: Floats) -> Mask:
+    known = _count(values == values)
+    return (known >= _MANY) & (_medians(np.abs(values)) < 1) & (5 * _count(values < 0) > known)
 
 
 def _count(cells: Mask) -> Floats:

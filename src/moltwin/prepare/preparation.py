@@ -7,7 +7,6 @@ import pandas as pd
 
 from moltwin.arrays import Indices, Mask, Singles
 from moltwin.cohort import FittedDerivation
-from moltwin.prepare.amounts import depth_of
 from moltwin.prepare.conversion import Conversion, Training, fit_steps
 from moltwin.prepare.readings import Forms, Levels, Readings
 from moltwin.prepare.recipes import Adaptive, Recipe
@@ -21,7 +20,7 @@ from moltwin.storage.objects import require, storable
 class AnalyteInput:
     """How a saved model gets its features from one analyte. Features are (column, level) pairs.
 
-    It `reads` their columns, and those of the `reference` genes that give a sample's depth.
+    It `reads` their columns, and those of the `reference` genes that give a sample's scale.
     """
 
     columns: list[str]
@@ -52,13 +51,12 @@ class AnalyteInput:
         return list(dict.fromkeys(self.columns + self.reference))
 
     def read(self, table: pd.DataFrame, patients: pd.Index, place: str) -> Readings:
-        """A patient whose depth cannot be told counts as lacking the analyte."""
+        """A patient whose scale cannot be told counts as lacking the analyte."""
         readings = Readings.of(table[self.reads], patients, self.forms, place)
-        if not (self.reference and self.conversion.logarithm):
+        if not self.reference:
             return readings
         reference = readings.numbers[pd.Index(readings.names).get_indexer(pd.Index(self.reference))]
-        told = ~np.isnan(depth_of(reference, self.conversion.logarithm.levels))
-        return replace(readings, present=readings.present & told)
+        return replace(readings, present=readings.present & self.conversion.tells(reference))
 
     def transform(self, readings: Readings, present: Mask) -> Singles:
         rows = {feature: row for row, feature in enumerate(readings.features(self.levels))}

@@ -13,6 +13,7 @@ ABUNDANCES = ("rna", "protein", "lipid")
 SPECTRA = ("protein", "lipid")  # the kinds in which a gap may mean too little to detect
 MOST_REFERENCES = 500
 
+_PROFILES = ("rna", "protein")
 _SEQUENCED = 500  # features, from which whole numbers of no known kind are taken for reads
 
 
@@ -50,11 +51,13 @@ class Recipe:
         Take smaller amounts as zero, before a logarithm.
     depth
         Divide by the sample's depth, before a logarithm.
-    most_references
-        At most this many features serve to tell a sample's depth.
     log_base, offset
         Take logarithms of `offset` plus the value. With no `offset`, each feature gets half its
         least positive value.
+    align
+        Shift and stretch each sample to the training scale, if there are features to tell it by.
+    most_references
+        At most this many features tell a sample's depth and alignment.
     max_missing
         Drop features missing in a larger share of the patients who had the assay.
     min_variance
@@ -79,9 +82,10 @@ class Recipe:
     min_counted: float = 0.0
     least: float = 0.0
     depth: bool = False
-    most_references: int = MOST_REFERENCES
     log_base: float | None = None
     offset: float | None = 1.0
+    align: bool = False
+    most_references: int = MOST_REFERENCES
     max_missing: float = 0.5
     min_variance: float = 0.0
     min_varying: int = 2
@@ -117,7 +121,8 @@ def recipe_for(
 ) -> Recipe:
     """With `paper`, the steps of Osipov et al. (Nat Cancer, 2024), taken literally."""
     if not paper:
-        recipe = replace(_default(kind, scale), fill_low=kind in SPECTRA)
+        align = kind in _PROFILES and scale in ("log", *AMOUNTS)
+        recipe = replace(_default(kind, scale), fill_low=kind in SPECTRA, align=align)
     elif kind == "rna" and scale in AMOUNTS:
         recipe = _PAPER_COUNTS
     else:

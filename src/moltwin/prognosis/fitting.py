@@ -1,9 +1,11 @@
 """Training one model on all patients."""
 
 import logging
+from collections.abc import Sequence
 from typing import Unpack
 
 from moltwin.cohort import Cohort, Question, Study, define_study
+from moltwin.cohort.sharing import shared
 from moltwin.errors import InputError
 from moltwin.models.registry import DEFAULT_MODELS, choose_models, kinds_named
 from moltwin.models.rules import DetachedRule
@@ -24,6 +26,7 @@ def fit(
     cohort: Cohort,
     *,
     model: str | None = None,
+    shared_with: Cohort | Sequence[Cohort] = (),
     seed: int = 0,
     runner: Runner | None = None,
     **question: Unpack[Question],
@@ -31,7 +34,9 @@ def fit(
     """Train one model on all the chosen analytes, with risks calibrated by cross-validation.
 
     Nothing is selected, so the cross-validated score in `Model.details` needs no correction.
+    With `shared_with`, it uses only the features that those cohorts have too.
     """
+    cohort, question = shared(cohort, question, shared_with)
     study = define_study(cohort, question, binary="binary" in kinds_named(model))
     problem = Problem.of(study, paper=False, complete_cases=False, seed=seed)
     names = choose_models(model or DEFAULT_MODELS[problem.kind], problem.kind)

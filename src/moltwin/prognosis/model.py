@@ -104,8 +104,12 @@ class Model:
             for source, analyte in cohort.analytes.items()
             if not set(analyte.totals.added).isdisjoint(self.needs.get(source, ()))
         }
+        derived = {s for a in self.inputs.values() if a.derivation for s in a.derivation.needs}
+        aligned = {name for name, a in self.inputs.items() if a.conversion.alignment} - derived
         scales = {
-            source: Expected.of(analyte, [name for name in columns if name in analyte.table])
+            source: Expected.of(
+                analyte, [n for n in columns if n in analyte.table], aligned=source in aligned
+            )
             for source, columns in replace(self, totals=totals).needs.items()
             if (analyte := cohort.analytes.get(source))
         }

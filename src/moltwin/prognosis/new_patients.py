@@ -85,7 +85,8 @@ def with_columns(
         absent = [name for name in absent if name not in table.columns]
     analyte = replace(analyte, table=table)
     if expected:
-        expected.require(analyte)
+        analyte = expected.matched(analyte)
+        table = analyte.table
     if not absent:
         return analyte
     if analyte.absent_is_zero:

@@ -10,6 +10,7 @@ import pandas as pd
 from moltwin.cohort import Cohort, Horizon, Question, Study, define_study
 from moltwin.cohort.names import resolve
 from moltwin.cohort.resampling import LEAVE_ONE_OUT, Plan
+from moltwin.cohort.sharing import shared
 from moltwin.errors import InputError, some
 from moltwin.models.registry import choose_models, kinds_named
 from moltwin.prognosis import tables
@@ -41,6 +42,7 @@ def search(
     paper: bool = False,
     complete_cases: bool | None = None,
     permutations: int = 0,
+    shared_with: Cohort | Sequence[Cohort] = (),
     seed: int = 0,
     runner: Runner | None = None,
     **question: Unpack[Question],
@@ -66,12 +68,14 @@ def search(
         Train and score each combination only on patients who have all of its analytes.
     permutations
         How many times to repeat the search with shuffled outcomes, for a p-value.
+    shared_with
+        Use only the features that these cohorts have too. Their outcomes are not read.
     runner
         Workers, progress, checkpoints and cancelling.
     **question
         The endpoint, subgroup and predictors; see `Question`.
     """
-    question = cohort.asked(question)
+    cohort, question = shared(cohort, cohort.asked(question), shared_with)
     if paper and not (question.get("endpoint") or question.get("outcome")):
         question["endpoint"] = "status"
     models = ("paper" if paper else "fast") if models is None else models

@@ -20,7 +20,7 @@ from moltwin.storage.objects import require, storable
 
 # Prior variances of the log hazard: for each clinical term, and for a whole analyte.
 _ORDERED, _INDICATOR, _SQUARE, _CLINICAL = 0.1, 0.02, 0.01, 0.6
-_MOLECULAR = 2.0
+_MOLECULAR, _FULL_WIDTH = 2.0, 1600  # a narrower analyte gets less, or it would overfit
 
 WIDE_CLINICAL = "wide clinical"
 _MOST_CLINICAL_TERMS = 30  # beyond this, the few that matter must be looked for
@@ -57,12 +57,20 @@ class ClinicalLearner:
             broad * self.linear, broad * self.square, self.limits, sparse * self.sparse
         )
 
-    def scores(self, values: Singles, columns: Indices) -> Floats:
-        terms = gather(values, columns)
+    def _broad(self, terms: Floats) -> Floats:
         squares = np.clip(terms, *self.limits[:, :, None]) ** 2 - 1
-        parts = self.linear[:, None] * terms + self.square[:, None] * squares
+        parts: Floats = self.linear[:, None] * terms + self.square[:, None] * squares
+        return parts
+
+    def scores(self, values: Singles, columns: Indices) -> Floats:
+        parts = self._broad(gather(values, columns))
         broad = parts.cumsum(axis=0)[-1]  # unlike a sum, in the same order for any batch
         return np.stack([broad, combine_features(values, columns, self.sparse)])
+
+    def terms(self, values: Singles, columns: Indices) -> Floats:
+        """Columns x patients, which add up to the two scores together."""
+        terms = gather(values, columns)
+        return self._broad(terms) + self.sparse[:, None] * terms
 
 
 @storable("ranking")
@@ -79,9 +87,11 @@ class Ranking:
         require(self.mean.shape == self.scale.shape == self.knots.shape[:1], "ranks")
 
     @classmethod
-    def of(cls, training: Singles) -> Self:
-        places = np.linspace(0, training.shape[1] - 1, _KNOTS).round().astype(int)
-        knots = np.sort(training, axis=1).take(places, axis=1)
+    def of(cls, training: Singles, quantiles: Floats | None = None) -> Self:
+        """Ranks rise by equal steps from each of the `quantiles`, which by default are even."""
+        last = training.shape[1] - 1
+        places = np.linspace(0, last, _KNOTS) if quantiles is None else last * quantiles
+        knots = np.sort(training, axis=1).take(places.round().astype(int), axis=1)
         ranks = rank_by_knots(training, np.arange(len(training)), knots)
         spread = ranks.std(axis=1)
         scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
@@ -124,6 +134,11 @@ class MolecularLearners:
         ranks, each = self.ranking.apply(values, columns), np.arange(len(columns))
         broad = combine_features(ranks, each, self.broad) / _lengths(ranks, self.emphasis)
         return np.stack([broad, combine_features(ranks, each, self.sparse)])
+
+    def terms(self, values: Singles, columns: Indices) -> Floats:
+        """Columns x patients, which add up to the two scores together."""
+        ranks = self.ranking.apply(values, columns)
+        return ranks * (self.broad[:, None] / _lengths(ranks, self.emphasis) + self.sparse[:, None])
 
 
 Learners = ClinicalLearner | MolecularLearners
@@ -177,12 +192,14 @@ def _molecular(design: Design) -> tuple[MolecularLearners, Floats]:
     sparse, sparse_held_out = _bagged_boosting(design, ranks, _MOLECULAR_STEPS)
 
     emphasis = _emphasis(ranks)
-    roots = np.sqrt(_MOLECULAR * emphasis)
+    share = min(1.0, len(ranks) / _FULL_WIDTH) ** 0.75
+    roots = np.sqrt(share * _MOLECULAR * emphasis)
     ranks /= _lengths(ranks, emphasis).astype(np.float32)
     ranks *= roots.astype(np.float32)[:, None]
     coef, held_out = ridge_with_held_out(ranks, design.time, _stress_early(design))
-    learners = MolecularLearners(ranking, emphasis, coef * roots, sparse)
-    return learners, np.stack([held_out, sparse_held_out])
+    gain = share**-0.4  # undoes the shrinkage in size, so that one prior suits every weight
+    learners = MolecularLearners(ranking, emphasis, gain * coef * roots, sparse)
+    return learners, np.stack([gain * held_out, sparse_held_out])
 
 
 def _bagged_boosting(design: Design, features: Singles, steps: int) -> tuple[Floats, Floats]:

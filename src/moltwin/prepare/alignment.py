@@ -1,0 +1,92 @@
+"""Putting each sample on one scale, whatever its platform, by features that vary little."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from moltwin.arrays import Floats, Indices, Singles
+from moltwin.prepare.amounts import NEARLY_ALWAYS, Logarithm, enough_to_tell
+from moltwin.storage.objects import require, storable
+
+MIN_FEATURES = 50  # in a narrower table, what all features share may be the signal
+
+
+def stable_features(logs: Singles, most: int) -> Indices:
+    """The steadiest row at each level from lowest to highest, and at most half of them.
+
+    There are none in z-scores or ratios, whose features are all at one level.
+    """
+    found = (logs > np.fmin.reduce(logs, axis=None, initial=np.inf)).sum(axis=1)
+    rows = np.flatnonzero(found >= max(2, NEARLY_ALWAYS * logs.shape[1]))
+    if len(rows) < MIN_FEATURES:
+        return rows[:0]
+    levels, spreads = _levels_and_spreads(logs[rows])
+    low, high = np.quantile(levels, [0.25, 0.75])
+    if not high - low > np.median(spreads) > 0:
+        return rows[:0]
+    bands = np.array_split(np.argsort(levels, kind="stable"), min(most, len(rows) // 2))
+    return rows[[band[spreads[band].argmin()] for band in bands]]
+
+
+def _levels_and_spreads(logs: Singles) -> tuple[Floats, Floats]:
+    """Each feature's (row's) mean, and its SD once every sample's own offset is removed."""
+    known = logs == logs
+    counts = np.maximum(known.sum(axis=1), 1)
+    rest = np.where(known, logs, 0)
+    levels = rest.sum(axis=1, dtype=float) / counts
+    rest -= levels.astype(rest.dtype)[:, None]
+    rest *= known
+    rest -= (rest.sum(axis=0) / np.maximum(known.sum(axis=0), 1)).astype(rest.dtype)
+    rest *= known
+    return levels, np.sqrt(np.einsum("ij,ij->i", rest, rest) / counts)
+
+
+@storable("alignment")
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """Shifts and stretches a sample until its reference features match their training `levels`.
+
+    `logarithm` is for the reference features. Nothing goes below the training `floor`.
+    """
+
+    levels: Floats
+    floor: float
+    logarithm: Logarithm | None
+
+    def check(self) -> None:
+        require(self.levels.ndim == 1 and len(self.levels) > 1, "alignment")
+        if self.logarithm:
+            require(self.logarithm.offset.shape == self.levels.shape, "alignment")
+            require(len(self.logarithm.levels) in (0, len(self.levels)), "alignment")
+
+    @classmethod
+    def of(cls, logs: Singles, reference: Indices, logarithm: Logarithm | None) -> Self:
+        floor = float(np.fmin.reduce(logs, axis=None))
+        return cls(np.nanmean(logs[reference], axis=1, dtype=float), floor, logarithm)
+
+    def lines(self, reference: Singles) -> tuple[Floats, Floats]:
+        """Each sample's slope and intercept; NaN if its reference features cannot tell them."""
+        logs = self.logarithm.apply(reference, reference) if self.logarithm else reference
+        # With a row for each sample, its sums do not depend on the other samples.
+        own = np.ascontiguousarray(logs.T, dtype=float)
+        usual = np.where(np.isnan(own), np.nan, self.levels)
+        (centre, spread), (usual_centre, usual_spread) = _moments(own), _moments(usual)
+        told = enough_to_tell(own) & (spread > 0)
+        slope = np.divide(usual_spread, spread, out=np.full(len(own), np.nan), where=told)
+        return slope, usual_centre - slope * centre
+
+    def apply(self, logs: Singles, reference: Singles) -> Singles:
+        slope, intercept = self.lines(reference)
+        aligned = logs * slope.astype(np.float32)
+        aligned += intercept.astype(np.float32)
+        # A zero under every reference feature means none was found, at any depth.
+        bottomed = ~(reference < 0).any(axis=0) & ~np.isnan(slope)
+        aligned[(logs == 0) & bottomed] = self.floor
+        return np.maximum(aligned, np.float32(self.floor), out=aligned)
+
+
+def _moments(rows: Floats) -> tuple[Floats, Floats]:
+    known = np.maximum((rows == rows).sum(axis=1), 1)
+    means = np.nansum(rows, axis=1) / known
+    return means, np.sqrt(np.nansum((rows - means[:, None]) ** 2, axis=1) / known)
