@@ -1,5 +1,6 @@
 """How well the search predicts."""
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from moltwin.plots.kaplan_meier import survival_curves
@@ -45,22 +46,26 @@ def roc(result: SearchResult) -> Figure:
 
 
 def calibration(result: SearchResult) -> Figure:
-    groups = result.performance.calibration
+    return calibration_figure(result.performance.calibration, _by(result))
+
+
+def calibration_figure(groups: pd.DataFrame, by: str) -> Figure:
     figure, axes = canvas(4.2, 4)
     axes.plot([0, 1], [0, 1], ":", color=GREY)
     axes.vlines(groups["predicted"], groups["low"], groups["high"], color=BLUE, alpha=0.5)
     axes.plot(groups["predicted"], groups["observed"], "o-", color=BLUE, clip_on=False)
-    axes.set(
-        xlabel=f"Predicted risk{_by(result)}", ylabel="Observed risk", xlim=(0, 1), ylim=(0, 1)
-    )
+    axes.set(xlabel=f"Predicted risk{by}", ylabel="Observed risk", xlim=(0, 1), ylim=(0, 1))
     return figure
 
 
 def decisions(result: SearchResult) -> Figure:
-    curves = result.performance.decisions
+    return decision_figure(result.performance.decisions, _searched(result), _by(result))
+
+
+def decision_figure(curves: pd.DataFrame, model: str, by: str) -> Figure:
     figure, axes = canvas(8, 3.2)
     lines = {
-        "model": (_searched(result), "-", BLUE),
+        "model": (model, "-", BLUE),
         "clinical": ("Clinical data", "--", ORANGE),
         "treat_all": ("Acting on everyone", "-", GREY),
     }
@@ -70,7 +75,7 @@ def decisions(result: SearchResult) -> Figure:
     axes.axhline(0, color=GREY, linestyle=":", label="Acting on no one")
     top = max(float(curves["treat_all"].fillna(0).max()), 0.05)
     axes.set(xlim=(0, 1), ylim=(-0.2 * top, 1.08 * top), ylabel="Net benefit")
-    axes.set_xlabel(f"Risk{_by(result)} at which one would act")
+    axes.set_xlabel(f"Risk{by} at which one would act")
     axes.legend(loc="upper right")
     return figure
 

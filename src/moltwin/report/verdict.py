@@ -92,4 +92,6 @@ def describe_model(model: Model) -> str:
     metric = RANKING["survival" if timed else "binary"]
     if score := details["performance"].get(metric):
         text += f" Its cross-validated {METRIC_NAMES[metric]} is {Interval(**score)}."
+    for step in details.get("recalibrations", []):
+        text += f" Its risks were recalibrated on {step['patients']} other patients."
     return text
