@@ -1,5 +1,170 @@
-"""Commands."""
+"""Commands that test a model in other cohorts, and recalibrate it."""
 
-from typer import Typer
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer, echo
+
+import moltwin as mt
+from moltwin.cli.options import Jobs, OutFolder, Overwrite, Seed, asks, refuse_results_among_data
+from moltwin.files import refuse_to_replace
+
+if TYPE_CHECKING:
+    from moltwin.validation.result import Validation
 
 commands = Typer()
+
+_READING = (
+    "analytes", "endpoint", "time", "event", "time_unit", "start", "date_order", "outcome",
+    "positive", "where", "landmark",
+)  # fmt: skip
+_DIGITS = 6
+
+ModelPath = Annotated[
+    Path, Argument(metavar="FILE", help="An .mtw file from fit, search or panel.")
+]
+CohortPaths = Annotated[list[Path], Argument(metavar="COHORT...", help="One or more cohorts.")]
+Marker = Annotated[
+    str | None, Option(metavar="NAME", help="A column or feature to compare with, such as ca19_9.")
+]
+LowerIsWorse = Annotated[
+    bool, Option("--lower-is-worse", help="Low values of --marker mean higher risk.")
+]
+By = Annotated[str | None, Option(metavar="A,B", help="Clinical columns that give subgroups.")]
+Horizon = Annotated[
+    float | None, Option(metavar="MONTHS", help="When to judge survival; chosen by default.")
+]
+ImputeAbsent = Annotated[
+    bool,
+    Option("--impute-absent", help="Do without columns that carry up to half the model's weight."),
+]
+
+
+def _read(paths: list[Path]) -> "dict[str, mt.Cohort]":
+    """Under their own names, or their paths where those are alike."""
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise mt.InputError("A cohort is given twice. Give each once.")
+    generic = ("study", "clinical")
+    full = [path.resolve() for path in paths]
+    names = [p.name if p.is_dir() else p.parent.name if p.stem in generic else p.stem for p in full]
+    names = names if len(set(names)) == len(names) else list(map(str, paths))
+    return {name: mt.read(path) for name, path in zip(names, paths, strict=True)}
+
+
+def _report(result: "Validation", out: Path, overwrite: bool) -> None:
+    from moltwin.report.validation_verdict import validation_verdict
+    from moltwin.storage.tables import to_csv
+
+    report = mt.write_validation_report(result, out, overwrite=overwrite)
+    lines = [" ".join(validation_verdict(result)), *(f"Note: {note}" for note in result.notes)]
+    echo(to_csv(result.table, digits=_DIGITS), nl=False)
+    echo("\n".join([*lines, f"Report: {report}"]), err=True)
+
+
+@commands.command()
+@asks(*_READING, "baseline", "include", "exclude")
+def validate(
+    model: ModelPath,
+    cohorts: CohortPaths,
+    out: OutFolder,
+    marker: Marker = None,
+    lower_is_worse: LowerIsWorse = False,
+    by: By = None,
+    horizon: Horizon = None,
+    impute_absent: ImputeAbsent = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+    **question: Any,
+) -> None:
+    """Judge a saved model, unchanged, on new patients in one or more cohorts.
+
+    The endpoint is the model's own, and patients seen in training are left out.
+    """
+    from moltwin.saved import load_risk_model
+
+    for cohort in cohorts:
+        refuse_results_among_data(out, cohort)
+    result = mt.validate(
+        load_risk_model(model),
+        _read(cohorts),
+        marker=marker,
+        lower_is_worse=lower_is_worse,
+        by=by,
+        horizon=horizon,
+        impute_absent=impute_absent,
+        seed=seed,
+        runner=mt.Runner(jobs),
+        **question,
+    )
+    _report(result, out, overwrite)
+
+
+@commands.command()
+@asks()
+def cross_validate(
+    cohorts: CohortPaths,
+    out: OutFolder,
+    site: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of sites; by default, each cohort.")
+    ] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="As for fit.")] = None,
+    marker: Marker = None,
+    lower_is_worse: LowerIsWorse = False,
+    by: By = None,
+    horizon: Horizon = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+    **question: Any,
+) -> None:
+    """Leave out each cohort or site in turn: fit on the others, and validate on it."""
+    from moltwin.cohort.pooling import COHORT
+    from moltwin.validation.by_site import validate_by_site
+
+    for cohort in cohorts:
+        refuse_results_among_data(out, cohort)
+    pooled = mt.pool(_read(cohorts))
+    if site is None and COHORT not in map(str.casefold, pooled.roles):
+        raise mt.InputError("Give two or more cohorts, or name the column of sites with --site.")
+    result = validate_by_site(
+        pooled,
+        site or COHORT,
+        model,
+        marker=marker,
+        lower_is_worse=lower_is_worse,
+        by=by,
+        horizon=horizon,
+        seed=seed,
+        runner=mt.Runner(jobs, mt.TerminalProgress()),
+        **question,
+    )
+    _report(result, out, overwrite)
+
+
+@commands.command()
+@asks(*_READING)
+def recalibrate(
+    model: ModelPath,
+    cohorts: CohortPaths,
+    out: Annotated[Path, Option(metavar="FILE", help="The new .mtw file to write.")],
+    keep_slope: Annotated[
+        bool, Option("--keep-slope", help="Refit only the level of risk, as suits few events.")
+    ] = False,
+    impute_absent: ImputeAbsent = False,
+    overwrite: Overwrite = False,
+    **question: Any,
+) -> None:
+    """Save a new model with the same ranking, and risks that suit these patients."""
+    from moltwin.report.verdict import describe_model
+    from moltwin.saved import load_risk_model
+
+    refuse_to_replace(out, overwrite=overwrite)
+    del question["seed"], question["jobs"]
+    old = load_risk_model(model)
+    new = mt.recalibrate(
+        old, _read(cohorts), keep_slope=keep_slope, impute_absent=impute_absent, **question
+    )
+    new.save(out, overwrite=overwrite)
+    notes = [f"Note: {note}" for note in new.details["notes"][len(old.details["notes"]) :]]
+    echo("\n".join([describe_model(new), *notes, f"Model: {out}"]), err=True)

@@ -1,1 +1,1 @@
-"""A locked model, judged in other cohorts."""
+"""Whether a locked model holds in other cohorts, and its recalibration."""
