@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from lifelines.statistics import multivariate_logrank_test
 from scipy import stats
+from scipy.special import expit
 
 import moltwin as mt
 from moltwin.report.group_verdict import groups_verdict
@@ -89,21 +90,37 @@ def test_tests_of_what_made_the_groups_are_marked(parts):
     assert not mt.describe_groups(cohort, "os_event").outcome_valid
 
 
-def test_a_model_gives_groups_at_its_own_cuts_and_no_verdict_on_its_patients(parts):
+@pytest.mark.parametrize("name", ["ridge_cox", "deepprog"])
+def test_a_models_groups_are_tested_on_new_patients_only(parts, name):
     cohort = mt.Cohort(parts[0].drop(columns="kind"), parts[1])
-    model = mt.fit(cohort, model="ridge_cox", analytes="rna")
+    model = mt.fit(cohort.take(IDS[:54]), model=name, analytes="rna")
+    result, new = (mt.describe_groups(own, model) for own in (cohort, cohort.take(IDS[54:])))
+    assert len(result.sizes) == (2 if name == "deepprog" else 3)
+    assert "54 of these patients" in result.cautions["outcome"]
+    assert set(new.cautions) == {"markers"}
+    assert new.labels.to_dict() == result.labels[54:].to_dict()
+    assert (
+        model.predict(cohort)["risk"]
+        .groupby(result.labels, observed=True)
+        .mean()
+        .is_monotonic_increasing
+    )
+
+
+def test_a_classifiers_groups_are_cut_on_the_scale_of_its_risks(parts):
+    cohort = mt.Cohort(parts[0].drop(columns="kind"), parts[1])
+    model = mt.fit(cohort, model="pca_logistic", analytes="rna", endpoint="12m")
     result = mt.describe_groups(cohort, model)
     risks, cuts = model.predict(cohort)["risk"], model.training.cuts
-    assert set(result.labels.index[result.labels == "High risk"]) == set(IDS[risks > cuts[-1]])
-    assert set(result.cautions) == {"markers", "outcome"}
-    half = mt.describe_groups(cohort.take(IDS[:40]), model)
-    assert half.labels.to_dict() == result.labels[:40].to_dict()
+    assert (result.labels == result.sizes.index[-1]).tolist() == (risks > expit(cuts[-1])).tolist()
 
 
 def test_spellings_merge_and_groups_come_in_natural_order(parts):
     labels = pd.Series(["C10", "C10", "c10 ", "C2", "C2", "NA"] * 15, IDS.str.lower())
     result = mt.describe_groups(mt.Cohort(parts[0]), labels)
     assert list(result.sizes.items()) == [("C2", 30), ("C10", 45)]
+    grades = mt.describe_groups(mt.Cohort(parts[0]), pd.Series(["G3", "GX", "g1"] * 30, IDS))
+    assert list(grades.sizes.index) == ["g1", "G3"]
     assert mt.describe_groups(mt.Cohort(parts[0]), KIND, compare="c0,C2").sizes.sum() == 60
 
 

@@ -100,7 +100,8 @@ def describe_groups(
     own = {"analyte": name, "clustered_on": list(grouping.made_from), "seed": seed}
     asked = {**question, **own, "survival_where": survival_where}
     settings = {key: value for key, value in sorted(asked.items()) if value is not None}
-    identity = repr((__version__, "groups", settings, hashes, grouping.from_outcome))
+    fault = grouping.outcome_fault(cohort, outcome) if outcome else ""
+    identity = repr((__version__, "groups", settings, hashes, fault))
     runner = (runner or Runner()).for_run(hashlib.sha256(identity.encode()).hexdigest())
 
     notes = [*cohort.notes, *grouping.warnings(question.get("landmark")), *notes]
@@ -114,7 +115,7 @@ def describe_groups(
         name=grouping.name,
         labels=labels,
         **parts,
-        cautions=_cautions(grouping, parts),
+        cautions=_cautions(fault, parts),
         flow=flow,
         notes=notes,
         simulated=cohort.simulated,
@@ -222,12 +223,10 @@ def _molecular(
     return parts
 
 
-def _cautions(grouping: Grouping, parts: dict[str, Any]) -> dict[str, str]:
+def _cautions(outcome_fault: str, parts: dict[str, Any]) -> dict[str, str]:
     cautions = {}
-    if grouping.from_outcome and (parts["survival"] or parts["outcome_table"] is not None):
-        cautions["outcome"] = (
-            f"The p-values for {parts['outcome']} are not valid: {grouping.from_outcome}."
-        )
+    if outcome_fault and (parts["survival"] or parts["outcome_table"] is not None):
+        cautions["outcome"] = f"The p-values for {parts['outcome']} are not valid: {outcome_fault}."
     tables = {"clinical": ("characteristics", "variable"), "mutations": ("mutations", "analyte")}
     circular = {
         part: list(parts[key].loc[~parts[key]["valid"].astype(bool), column].unique())

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from moltwin.cohort import CLINICAL, Cohort, cells
+from moltwin.cohort import CLINICAL, Cohort, Outcome, cells
 from moltwin.cohort.names import first_named, plain, resolve
 from moltwin.cohort.question import listed
 from moltwin.cohort.roles import Role
@@ -17,13 +17,15 @@ from moltwin.cohort.tables import PATIENT_ID, by_patient
 from moltwin.errors import InputError, some, unknown_name
 from moltwin.models.survival.deepprog_rule import DeepProgRule
 from moltwin.prognosis.model import Model
+from moltwin.prognosis.performance import RISK_GROUPS
+from moltwin.prognosis.seen import Seen
 from moltwin.readers.tables import read_table, table_name
 
 MOST_GROUPS = 20
 OUTCOME = "outcome"  # stands among the analytes that groups were made from
 
 _COLUMN_NAMES = ("subtype", "group", "cluster", "risk_group", "class", "label")
-_RISK_NAMES = {2: ["Low risk", "High risk"], 3: ["Low risk", "Middle risk", "High risk"]}
+_RISK_NAMES = {2: (RISK_GROUPS[0], RISK_GROUPS[-1]), 3: RISK_GROUPS}
 
 
 class Assigner(Protocol):
@@ -48,7 +50,9 @@ class Grouping:
     made_from
         The columns, by table, that decided the groups. No test of these is valid.
     from_outcome
-        Why no test of the outcome is valid; empty if one is.
+        Why no test of the outcome is valid, whoever the patients.
+    seen
+        A risk model's training patients.
     """
 
     name: str
@@ -57,6 +61,20 @@ class Grouping:
     from_outcome: str = ""
     role: Role | None = None  # of the column; a file may hold anything molecular
     column: str | None = None  # of the clinical table
+    seen: Sequence[Seen] = ()
+
+    def outcome_fault(self, cohort: Cohort, outcome: Outcome) -> str:
+        """Why no test of the outcome is valid in these patients; empty if one is."""
+        here = cohort.take(outcome.patients)
+        known = np.zeros(len(here), dtype=bool)
+        # Under another endpoint the follow-up differs, so a shared id must be taken at its word.
+        renamed = any(cohort.question.get(key) for key in ("time", "event", "outcome"))
+        for record in self.seen:
+            same, namesakes = record.find(here, outcome)
+            known |= same | (namesakes & renamed)
+        if not known.any():
+            return self.from_outcome
+        return f"the model learned its groups from the outcomes of {known.sum()} of these patients"
 
     def warnings(self, landmark: float | None) -> list[str]:
         if self.role == Role.TREATMENT and not landmark:
@@ -157,16 +175,19 @@ def _risk_groups(cohort: Cohort, model: Model) -> Grouping:
         chances = model.rule.probabilities(values, np.arange(len(cohort)))
         codes, count = chances.argmax(axis=1), chances.shape[1]
     elif model.training is not None:
-        cuts = model.training.cuts
-        codes, count = np.searchsorted(cuts, model.risks(values)["risk"]), len(cuts) + 1
+        risks = model.calibration.apply(model.rule.score(values, np.arange(len(cohort))))
+        codes, count = np.searchsorted(model.training.cuts, risks), len(RISK_GROUPS)
     else:
         raise InputError("The model holds no cut-points for risk groups. Fit it again.")
-    names = _RISK_NAMES.get(count) or [f"Risk {place + 1}" for place in range(count)]
+    words = [f"{word.capitalize()} risk" for word in _RISK_NAMES.get(count, ())]
+    names = words or [f"Risk {place + 1}" for place in range(count)]
     assayed = np.any([np.zeros(len(cohort), dtype=bool), *present.values()], axis=0)
     labels = pd.Series(pd.Categorical.from_codes(codes, pd.Index(names)), cohort.patients)
     reads = {name: list(own.columns) for name, own in model.inputs.items()} | model.needs
-    why = "the model may have learned its groups from these patients' outcomes"
-    return Grouping("risk group", labels[assayed], reads, why)
+    if model.training is None:
+        why = "the model may have learned its groups from these patients' outcomes"
+        return Grouping("predicted risk", labels[assayed], reads, why)
+    return Grouping("predicted risk", labels[assayed], reads, seen=model.training.seen)
 
 
 def _tidy(given: pd.Series, cohort: Cohort, name: str) -> pd.Series:
@@ -181,8 +202,10 @@ def _tidy(given: pd.Series, cohort: Cohort, name: str) -> pd.Series:
         )
     given = given.set_axis(pd.Index(ids, name=PATIENT_ID))[pd.notna(ids)].sort_index()
     keys = cells.categories(given).loc[lambda texts: texts != ""]
+    if cells.form_of(keys) == "stage":
+        keys = keys[keys.map(cells.stage).notna()]  # GX and NX are unknown
     texts = given[keys.index].astype(str).str.strip().str.removesuffix(".0")
-    labels = texts.groupby(keys).transform(lambda spellings: spellings.mode()[0])
+    labels: pd.Series = texts.groupby(keys).transform(lambda spellings: spellings.mode()[0])
     if isinstance(given.dtype, pd.CategoricalDtype):
         order = labels[given[keys.index].sort_values().index].unique().tolist()
     else:

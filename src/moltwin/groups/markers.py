@@ -1,15 +1,17 @@
 """The features that are higher in each group than in the rest."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 from scipy.stats import rankdata
 
-from moltwin.arrays import Floats
+from moltwin.arrays import Floats, Indices
 from moltwin.groups.sam import multiclass_d, sam
 from moltwin.groups.values import Values
+from moltwin.stats.inference import q_values
 from moltwin.tasks import Runner
 
 FDR = 0.05
@@ -58,8 +60,8 @@ def contrast(
     analyte: str, values: Values, labels: pd.Series, *, valid: bool, seed: int, runner: Runner
 ) -> Contrasts:
     """`labels` are those of the table's patients, and at least one group is `testable`."""
-    table, groups, codes = values.table, testable(labels), labels.cat.codes.to_numpy()
-    shared = {
+    table, groups, codes = values.table, testable(labels), labels.cat.codes.to_numpy(np.intp)
+    shared: dict[str, Any] = {
         "d_all_groups": multiclass_d(table, codes)[0],
         "kruskal_p_value": kruskal_wallis(table.to_numpy(), codes),
         "valid": valid,
@@ -74,11 +76,12 @@ def contrast(
         parts.append(own.assign(group=group, fold_change=fold))
     ordered = [part.sort_values(["difference", "feature"], ascending=False) for part in parts]
     rows = pd.concat(ordered).reset_index()[COLUMNS]
+    rows["q_value"] = q_values(rows["p_value"].to_numpy())  # over all groups together
     top = markers_in(rows).groupby("group").head(TOP)["feature"].unique()
     return Contrasts(analyte, values.scale, table.shape[1], groups, rows, valid, table[top])
 
 
-def kruskal_wallis(values: Floats, codes: Floats) -> Floats:
+def kruskal_wallis(values: Floats, codes: Indices) -> Floats:
     """A p-value for each column of patients x features, with gaps left out."""
     known = ~np.isnan(values)
     n = known.sum(axis=0)

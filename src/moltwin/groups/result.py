@@ -108,4 +108,4 @@ class GroupsResult:
 
 def _passing(table: pd.DataFrame, column: str) -> list[str]:
     passed = table[(table["q_value"] < FDR) & table["valid"].astype(bool)]
-    return passed.sort_values("p_value", kind="stable")[column].unique().tolist()
+    return list(passed.sort_values("p_value", kind="stable")[column].unique())

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from moltwin.arrays import Floats, Indices, Mask, Singles
 from moltwin.errors import InputError
@@ -47,9 +47,9 @@ class Sam:
 class _Centred:
     """Patients x features, less each feature's mean and with zero for a gap."""
 
-    values: Floats | Singles
-    known: Floats | Singles | None  # None if there are no gaps
-    squares: Floats | Singles
+    values: NDArray[Any]
+    known: NDArray[Any] | None  # None if there are no gaps
+    squares: NDArray[Any]
 
     @classmethod
     def of(cls, table: pd.DataFrame, dtype: type[np.floating] = np.float64) -> Self:
@@ -61,7 +61,7 @@ class _Centred:
         values *= known
         squares = np.einsum("ij,ij->j", values, values).astype(dtype)
         counted = None if known.all() else known.astype(dtype)
-        return cls(values.astype(dtype, copy=False), counted, squares)  # type: ignore[arg-type]
+        return cls(values.astype(dtype, copy=False), counted, squares)
 
     def compare(self, labels: Mask) -> tuple[Floats, Floats]:
         """Labellings x features: the difference and its pooled SE, or zeros if a side is empty."""
@@ -212,7 +212,9 @@ def _cuts(ordered: Floats, expected: Floats, deltas: ArrayLike | None) -> pd.Dat
 
 def _calls(ordered: Floats, cuts: Floats) -> Indices:
     low, high = cuts.astype(ordered.dtype)
-    return np.searchsorted(ordered, low, "right") + len(ordered) - np.searchsorted(ordered, high)
+    below: Indices = np.searchsorted(ordered, low, "right")
+    above: Indices = len(ordered) - np.searchsorted(ordered, high)
+    return below + above
 
 
 def _false_calls(null: _Null, work: tuple[range, Floats]) -> Indices:

@@ -20,7 +20,7 @@ MOST_GENES = 15
 
 _FEW = {2: (BLUE, ORANGE), 3: (BLUE, GREY, ORANGE)}
 _MOST_ROWS = 60
-_MOST_BOXES, _ACROSS = 12, 3
+_MOST_BOXES, _ACROSS = 15, 3
 _SDS = 2.5  # at which the heatmap's colours end
 _NOT_VALID = " (not valid)"
 
@@ -59,7 +59,7 @@ def marker_heatmap(result: GroupsResult) -> Figure | None:
     values = result.contrasts.shown.loc[labels.index, rows["feature"]]
     scores = ((values - values.mean()) / values.std()).to_numpy().T
     height = max(0.125 * len(rows), 0.8)
-    figure = Figure(figsize=(8.6, height + 1.1), layout="constrained")
+    figure = Figure(figsize=(8.6, height + 1.3), layout="constrained")
     grid = figure.add_gridspec(2, 2, height_ratios=(0.14, height), width_ratios=(60, 1))
     top, axes, side = (figure.add_subplot(grid[at]) for at in ((0, 0), (1, 0), (1, 1)))
     palette = colormaps["RdBu_r"].with_extremes(bad="#c9ced3")
@@ -83,8 +83,8 @@ def marker_heatmap(result: GroupsResult) -> Figure | None:
     axes.spines[:].set_visible(False)
     top.set_axis_off()
     side.set_axis_off()
-    bar = side.inset_axes((2.5, 0.0, 1.0, min(1.6 / height, 1)))
-    figure.colorbar(image, cax=bar, label="SDs from mean")
+    bar = axes.inset_axes((0.75, -0.17 / height, 0.25, 0.09 / height))
+    figure.colorbar(image, cax=bar, orientation="horizontal", label="SDs from the mean")
     _legend(figure, {name: colours[name] for name in labels.unique()})
     return figure
 

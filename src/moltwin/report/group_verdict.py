@@ -14,7 +14,8 @@ _MOST_NAMES = 6
 def groups_verdict(result: GroupsResult) -> list[str]:
     """The finding on the outcome first, if there is one to test."""
     sizes = [f"{name} ({size})" for name, size in result.sizes.items()]
-    who = f"The {len(result.labels)} patients fall into {len(sizes)} groups by {result.name}"
+    who = f"The {len(result.labels)} patients fall into {len(sizes)} groups"
+    who += f" by {result.name}" * (result.name.casefold() != "group")
     outcome = outcome_sentences(result)
     opening = [*outcome[:1], f"{who}: {in_words(sizes)}."] if outcome else [f"{who}."]
     return [*opening, *outcome[1:], *_differences(result)]
@@ -41,18 +42,20 @@ def _differences(result: GroupsResult) -> list[str]:
     """Claims from valid tests, and then what cannot be claimed."""
     claims, found = [], result.contrasts
     for table, names, some, none in (
-        (result.characteristics, result.differing_columns, "in", "no clinical column differs"),
-        (result.mutations, result.differing_genes, "in mutations of", "no mutation differs"),
+        (
+            result.characteristics,
+            result.differing_columns,
+            "the groups differ in",
+            "clinical column",
+        ),
+        (result.mutations, result.differing_genes, "mutations differ in", "gene's mutation rate"),
     ):
         if table.loc[table["valid"].astype(bool), "q_value"].notna().any():
-            claims.append(f"the groups differ {some} {_few(names)}" if names else none)
+            claims.append(f"{some} {_few(names)}" if names else f"no {none} differs clearly")
     if found and found.valid:
         count = result.markers["feature"].nunique()
-        claims.append(
-            f"{count:,} of {found.features:,} features of {found.analyte} mark{'s' * (count == 1)} a group"
-            if count
-            else f"no feature of {found.analyte} marks a group"
-        )
+        share = f"{count:,} of {found.features:,} features" if count else "no feature"
+        claims.append(f"{share} of {found.analyte} mark{'s' * (count < 2)} a group")
     sentences = [f"At a false discovery rate of {FDR:.0%}, {'; '.join(claims)}."] * bool(claims)
     if found and found.valid and result.enriched is not None:
         count = result.enriched["gene_set"].nunique()
