@@ -1,1 +1,1 @@
-"""The biology behind a model's features."""
+"""The biology behind a model, and the links between two analytes."""

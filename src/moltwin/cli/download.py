@@ -16,7 +16,8 @@ def download(
         str,
         Argument(
             metavar="ID",
-            help="A cBioPortal study such as paad_tcga, a GEO series such as GSE71729, or hgnc.",
+            help="A cBioPortal study such as paad_tcga, a GEO series such as GSE71729, gene "
+            "sets such as hallmark, or hgnc.",
         ),
     ],
     out: Annotated[
@@ -33,7 +34,7 @@ def download(
         bool, Option("--overwrite", help="Replace files at --out that differ.")
     ] = False,
 ) -> None:
-    """Fetch a public study, or the HGNC table of gene names, and print its folder."""
+    """Fetch a public study, gene sets or the HGNC table of gene names, and print its folder."""
     from moltwin import downloads
 
     result = downloads.download(

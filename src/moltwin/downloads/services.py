@@ -14,6 +14,7 @@ from moltwin.downloads.addresses import address
 from moltwin.downloads.archives import archive_files, unpack
 from moltwin.downloads.cache import fetch
 from moltwin.downloads.checks import Malformed, opening
+from moltwin.downloads.collections import COLLECTIONS, collection_named, fetch_collection
 from moltwin.downloads.geo import Fetch, series_files
 from moltwin.downloads.transfer import NotFound
 from moltwin.errors import InputError, some
@@ -52,8 +53,8 @@ def download(
     Parameters
     ----------
     name
-        A cBioPortal study id such as `paad_tcga`, a GEO series such as `GSE71729`, or `hgnc` for
-        the table of human gene names.
+        A cBioPortal study id such as `paad_tcga`, a GEO series such as `GSE71729`, `hgnc` for
+        the table of human gene names, or a collection of gene sets such as `hallmark`.
     out
         The folder; by default one of that name in the current folder.
     supplementary
@@ -74,6 +75,8 @@ def download(
     notes: list[str] = []
     if name == "hgnc":
         files = {HGNC_FILE: get(f"{address('HGNC')}/tsv/tsv/{HGNC_FILE}", check=_require_genes)}
+    elif name in COLLECTIONS:
+        files = {COLLECTIONS[name]: fetch_collection(name, refresh=refresh, progress=progress)}
     elif _SERIES.fullmatch(name):
         files, notes = series_files(name, extras, get)
     else:
@@ -88,7 +91,7 @@ def download(
 
 
 def _checked(name: str) -> str:
-    name = name.strip()
+    name = collection_named(name) or name.strip()
     if _STUDY.fullmatch(name):
         if _SERIES.fullmatch(name.upper()):
             return name.upper()
@@ -96,7 +99,7 @@ def _checked(name: str) -> str:
             return "hgnc" if name.lower() == "hgnc" else name
     raise InputError(
         f"{some([name])} is not an id that can be downloaded. Give a cBioPortal study such as "
-        "paad_tcga, a GEO series such as GSE71729, or hgnc."
+        "paad_tcga, a GEO series such as GSE71729, gene sets such as hallmark, or hgnc."
     )
 
 

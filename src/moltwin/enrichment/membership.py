@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from moltwin.arrays import Indices
+from moltwin.arrays import Indices, Mask
 from moltwin.enrichment.collections import gene_sets_of
-from moltwin.errors import InputError
-from moltwin.pathways.gene_sets import GeneSets, match_genes
+from moltwin.errors import InputError, some
+from moltwin.pathways.gene_sets import GeneSets, locate_genes, match_genes
 
 MAX_SIZE = 500
 
@@ -34,6 +34,31 @@ class Membership:
         found = sorted(match_genes(gene_sets_of(gene_sets), names).items())
         most = min(most, len(names) - 1)
         return Membership(names, {name: at for name, at in found if least <= len(at) <= most})
+
+    @staticmethod
+    def required(
+        gene_sets: dict[str, list[str]], genes: Iterable[str], least: int, most: int
+    ) -> "Membership":
+        """As `of`, but with no set to test it refuses, and says why."""
+        sets = Membership.of(gene_sets, genes, least, most)
+        if sets.members:
+            return sets
+        if largest := max(map(len, match_genes(gene_sets, sets.genes).values())):
+            raise InputError(
+                f"No gene set has from {least} to {most} of the {len(sets.genes):,} genes "
+                f"measured, and lacks some others; the largest has {largest}. Change --min-size or "
+                "--max-size, and use the same kind of identifier in both."
+            )
+        raise InputError(
+            f"The gene sets name genes such as {some(max(gene_sets.values(), key=len)[:3])}, and "
+            f"those measured are {some(sets.genes, 3)}. Use the same kind of identifier in both."
+        )
+
+    def among(self, names: Iterable[str]) -> Mask:
+        """Which of the genes are named."""
+        named = np.zeros(len(self.genes), dtype=bool)
+        named[list(locate_genes(set(map(str, names)), self.genes).values())] = True
+        return named
 
     @cached_property
     def sizes(self) -> Indices:

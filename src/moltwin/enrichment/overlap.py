@@ -1,14 +1,16 @@
 """Over-representation of gene sets in a list, against the genes that could have been in it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from moltwin.arrays import Floats, Indices
+from moltwin.arrays import Floats, Indices, Mask
 from moltwin.enrichment.membership import MAX_SIZE, Membership
-from moltwin.pathways.gene_sets import GeneSets, locate_genes
+from moltwin.pathways.gene_sets import GeneSets
 from moltwin.stats.inference import q_values
 
 MIN_SIZE = 5
@@ -28,16 +30,42 @@ def over_representation(
     `fold`, `p_value`, `q_value` and `genes`. Sets with no overlap are tested and kept.
     """
     sets = Membership.of(gene_sets, sorted(set(map(str, background))), min_size, max_size)
-    return overlaps(genes, sets)
+    return overlaps(sets, [Draw(sets.among(genes), np.ones(len(sets.genes), dtype=bool))])
 
 
-def overlaps(genes: Iterable[str], sets: Membership) -> pd.DataFrame:
-    listed = np.zeros(len(sets.genes), dtype=bool)
-    listed[list(locate_genes(set(map(str, genes)), sets.genes).values())] = True
-    shared = [sorted(sets.genes[at[listed[at]]]) for at in sets.members.values()]
-    overlap = np.array([len(names) for names in shared], dtype=np.intp)
-    expected = sets.sizes * listed.sum() / max(len(listed), 1)
-    p_values = _upper_tail(overlap, sets.sizes, int(listed.sum()), len(listed))
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """Genes `listed` from those that one assay `measured`."""
+
+    listed: Mask
+    measured: Mask
+    _chances: dict[int, Floats] = field(default_factory=dict)
+
+    def chances(self, members: Indices) -> Floats:
+        """Of each overlap from zero up. Sets of one size share this hypergeometric law."""
+        size = int(self.measured[members].sum())
+        if size not in self._chances:
+            drawn, others = self.listed.sum(), self.measured.sum() - size
+            hits = np.arange(min(size, drawn) + 1)
+            cells = np.array([hits, size - hits, drawn - hits, others - drawn + hits])
+            logs = -gammaln(np.maximum(cells, -1) + 1.0).sum(axis=0)
+            weights = np.exp(logs - logs.max())
+            self._chances[size] = weights / weights.sum()
+        return self._chances[size]
+
+
+def overlaps(sets: Membership, draws: Sequence[Draw]) -> pd.DataFrame:
+    """The table of `over_representation`, for the sum of the overlaps of several draws.
+
+    Each assay keeps its own background, so a panel of cancer genes does not enrich itself.
+    """
+    times = np.sum([draw.listed for draw in draws], axis=0)
+    overlap = np.array([times[at].sum() for at in sets.members.values()], dtype=np.intp)
+    expected, p_values = np.empty((2, len(overlap)))
+    for row, at in enumerate(sets.members.values()):
+        chances = reduce(np.convolve, (draw.chances(at) for draw in draws))
+        expected[row] = chances @ np.arange(len(chances))
+        p_values[row] = min(chances[overlap[row] :].sum(), 1.0) if overlap[row] else 1.0
     table = pd.DataFrame(
         {
             "gene_set": list(sets.members),
@@ -47,24 +75,9 @@ def overlaps(genes: Iterable[str], sets: Membership) -> pd.DataFrame:
             "fold": overlap / np.where(expected > 0, expected, np.nan),
             "p_value": p_values,
             "q_value": q_values(p_values),
-            "genes": [" ".join(names) for names in shared],
+            "genes": [
+                " ".join(sorted(sets.genes[at[times[at] > 0]])) for at in sets.members.values()
+            ],
         }
     )
     return table.sort_values("p_value", kind="stable", ignore_index=True)
-
-
-def _upper_tail(overlap: Indices, sizes: Indices, drawn: int, total: int) -> Floats:
-    """The hypergeometric chance of such an overlap or more. SciPy's goes set by set, and slowly."""
-    log_factorial = gammaln(np.arange(total + 1) + 1.0)
-
-    def log_choose(n: int, k: Indices) -> Floats:
-        return log_factorial[n] - log_factorial[k] - log_factorial[n - k]
-
-    p_values = np.ones(len(sizes))
-    for size in np.unique(sizes):
-        least = max(0, drawn + size - total)
-        possible = np.arange(least, min(size, drawn) + 1)
-        logs = log_choose(size, possible) + log_choose(total - size, drawn - possible)
-        tails = np.exp(logs - logs.max())[::-1].cumsum()[::-1]
-        p_values[sizes == size] = tails[overlap[sizes == size] - least] / tails[0]
-    return p_values

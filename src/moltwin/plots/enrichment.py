@@ -5,8 +5,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from moltwin.enrichment.result import Enrichment
 from moltwin.plots.pathways import set_labels
-from moltwin.plots.style import BLUE, GREY, ORANGE, canvas
+from moltwin.plots.style import BLUE, GREY, INK, ORANGE, canvas
 
 MAX_SETS = 20
 
@@ -39,4 +40,26 @@ def enrichment_bars(table: pd.DataFrame, fdr: float | None = None) -> Figure | N
     if (top["q_value"] >= fdr).any():
         pale = Patch(color=GREY, alpha=0.3, label=f"Pale: FDR of {fdr:g} or more")
         figure.legend(handles=[pale], loc="outside lower right", fontsize=8)
+    return figure
+
+
+def running_sums(result: Enrichment) -> Figure | None:
+    if not result.curves:
+        return None
+    rows = (len(result.curves) + 1) // 2
+    figure = Figure(figsize=(8.6, 0.4 + 1.75 * rows), layout="constrained")
+    titles, last = set_labels(list(result.curves), 48), len(result.curves) - 2
+    for at, (title, curve) in enumerate(zip(titles, result.curves.values(), strict=True)):
+        axes, row = figure.add_subplot(rows, 2, at + 1), result.table.iloc[at]
+        sums = np.r_[0, curve["running_sum"]]
+        axes.plot(sums, color=ORANGE if row["es"] > 0 else BLUE, linewidth=1.3)
+        axes.axhline(0, color=GREY, linewidth=0.7)
+        foot, height = sums.min(), 0.14 * np.ptp(sums)
+        ticks = np.flatnonzero(curve["member"]) + 1
+        axes.vlines(ticks, foot - 1.4 * height, foot - 0.4 * height, INK, linewidth=0.4)
+        axes.set_xlim(0, len(curve))
+        axes.set_title(title, fontsize=8.5, loc="left")
+        axes.tick_params(labelsize=7.5)
+        axes.set_xlabel("Genes, from the highest score" if at >= last else "", fontsize=8.5)
+        axes.set_ylabel("" if at % 2 else "Running sum", fontsize=8.5)
     return figure

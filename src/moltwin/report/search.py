@@ -6,10 +6,13 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from moltwin.biology.result import Biology
+from moltwin.errors import InputError
 from moltwin.plots import combinations, inputs, performance
 from moltwin.plots.style import as_svg
 from moltwin.prognosis.result import SearchResult
 from moltwin.prognosis.tables import TABLE_METRICS
+from moltwin.report.biology import FOLDER, OUTPUTS, write_biology
 from moltwin.report.methods import methods
 from moltwin.report.output import write_numbers, write_page
 from moltwin.report.verdict import verdict
@@ -40,13 +43,26 @@ _DIGITS = 10
 
 def search_folder(path: Path, *, overwrite: bool) -> ResultFolder:
     outputs = ["report.html", "summary.json", "model.mtw", *(f"{name}.csv" for name in _TABLES)]
+    outputs += [f"{FOLDER}/{name}" for name in OUTPUTS]
     return ResultFolder(path, [*outputs, *(f"figures/{name}.svg" for name in _FIGURES)], overwrite)
 
 
-def write_report(result: SearchResult, out: str | Path, *, overwrite: bool = False) -> Path:
-    """Write report.html, summary.json, model.mtw, the tables and the figures; return the report."""
+def write_report(
+    result: SearchResult,
+    out: str | Path,
+    *,
+    biology: Biology | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write report.html, summary.json, model.mtw, the tables and the figures; return the report.
+
+    `biology`, from `interpret`, adds a section.
+    """
+    if biology and biology.search != result.fingerprint:
+        raise InputError("That biology is of another search. Call interpret on this result.")
     out = Path(out)
     search_folder(out, overwrite=overwrite).claim(result.fingerprint)
+    section = biology and write_biology(biology, out, overwrite=overwrite)
     write_numbers(out, {name: getattr(result, name) for name in _TABLES}, result.summary(), _DIGITS)
     result.model.save(out / "model.mtw", overwrite=True)
     figures = {name: svg for name, draw in _FIGURES.items() if (svg := as_svg(draw, result))}
@@ -55,6 +71,7 @@ def write_report(result: SearchResult, out: str | Path, *, overwrite: bool = Fal
         "search.html",
         figures,
         result=result,
+        biology=section,
         verdict=verdict(result),
         methods=methods(result),
         metric_names=_metric_names(result),

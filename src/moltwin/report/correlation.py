@@ -1,0 +1,58 @@
+"""The report of `correlate`, and the files beside it."""
+
+from functools import partial
+from pathlib import Path
+
+from moltwin.biology.correlation import Correlation
+from moltwin.report.output import write_numbers, write_page
+from moltwin.storage.folder import ResultFolder
+
+_TABLES = ("pairs", "features", "enrichment", "enrichment_by_feature")
+_OUTPUTS = (
+    "report.html", "summary.json", "figures/correlations.svg", "figures/gene_sets.svg",
+    *(f"{name}.csv" for name in _TABLES),
+)  # fmt: skip
+_DIGITS = 6
+
+
+def correlation_verdict(result: Correlation) -> list[str]:
+    count, linked = result.n_discoveries, result.linked
+    lines = [
+        f"{f'{count:,}' if count else 'None'} of {result.n_tested:,} pairs of {result.first} and "
+        f"{result.second} features {'are' if count > 1 else 'is'} correlated in {result.patients} "
+        f"patients, at a false discovery rate of {100 * result.fdr:g}%."
+    ]
+    if count:
+        best = result.pairs.iloc[0]
+        parts = (f"{own[1]:,} of {own[0]:,} in {name}" for name, *own in linked.itertuples())
+        lines.append(
+            f"The features involved are {' and '.join(parts)}. The strongest pair is "
+            f"{best['first']} and {best['second']} (rho {best['rho']:.2f})."
+        )
+    if sets := result.enriched:
+        lines.append(
+            f"Among the correlated genes, {len(sets):,} gene set{'s are' if sets[1:] else ' is'} "
+            f"over-represented, led by {sets[0]}."
+        )
+    elif result.enrichment is not None:
+        lines.append("No gene set is over-represented among the correlated genes as a whole.")
+    return lines
+
+
+def write_correlation_report(
+    result: Correlation, out: str | Path, *, overwrite: bool = False
+) -> Path:
+    """Write report.html, summary.json, the tables and the figures; return the report."""
+    from moltwin.plots.correlation import heatmap  # slow to import
+    from moltwin.plots.enrichment import enrichment_bars
+    from moltwin.plots.style import as_svg
+
+    out = Path(out)
+    ResultFolder(out, _OUTPUTS, overwrite).claim(result.fingerprint)
+    write_numbers(out, {name: getattr(result, name) for name in _TABLES}, result.summary(), _DIGITS)
+    figures = {"correlations": as_svg(heatmap, result), "gene_sets": None}
+    if result.enrichment is not None:
+        figures["gene_sets"] = as_svg(partial(enrichment_bars, fdr=result.fdr), result.enrichment)
+    return write_page(
+        out, "correlation.html", figures, result=result, verdict=correlation_verdict(result)
+    )
