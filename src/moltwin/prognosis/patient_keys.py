@@ -117,7 +117,7 @@ def telling_columns(
         bits = _surprise(coded)
         order = np.argsort(-bits.mean(axis=0), kind="stable")
         for _ in range(_SETS):
-            enough = np.searchsorted(bits.mean(axis=0)[order].cumsum(), _WANTED_BITS) + 1
+            enough = int((bits.mean(axis=0)[order].cumsum() < _WANTED_BITS).sum()) + 1
             chosen, order = np.split(order, [min(enough, _MOST_COLUMNS)])
             telling = bits[:, chosen].sum(axis=1) >= _LEAST_BITS
             if len(chosen) < 2 or not telling.any():

@@ -118,8 +118,9 @@ def _marker(result: Validation) -> str:
     adds = "adds information to it" if added["low"] > 1 else "is not shown to add to it"
     turned = "lower" if result.settings["lower_is_worse"] else "higher"
     return (
-        f"{result.marker}, with {turned} values taken as worse, scores {own.estimate:.2f}. The "
-        f"model is {place} than it, with a difference of {gain:+.2f}, and {adds}."
+        f"The marker {result.marker}, with {turned} values taken as worse, scores "
+        f"{own.estimate:.2f}. The model is {place} than it, with a difference of {gain:+.2f}, "
+        f"and {adds}."
     )
 
 

@@ -58,7 +58,7 @@ def _usable(analyte: Analyte, columns: pd.Index, levels: Mapping[str, list[str]]
     for name, dtype in found.dtypes.items():
         if name in levels or dtype.kind == "O":
             known = set(cells.categories(found[name])) - {""}
-            filled[name] = bool(known & set(levels.get(str(name), known)))
+            filled[str(name)] = bool(known & set(levels.get(str(name), known)))
     return filled.reindex(columns, fill_value=False).to_numpy(dtype=bool)
 
 
@@ -112,9 +112,9 @@ class Coverage:
         if share <= (MOST_IMPUTED if impute else MOST_ABSENT) + 1e-9:
             return
         lacks = [
-            f"{len(own)} columns of {name} ({some(own['column'])})"
+            f"{len(own)} columns of {name!s} ({some(own['column'])})"
             if name in self.analytes
-            else f"all of {name}"
+            else f"all of {name!s}"
             for name, own in self.absent.groupby("analyte", sort=False)
         ]
         more = "" if share > MOST_IMPUTED else ", or pass --impute-absent to do without them"

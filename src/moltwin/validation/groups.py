@@ -87,9 +87,8 @@ def subgroups(samples: Sequence[Sample], columns: list[str]) -> pd.DataFrame | N
         for level, members in (labels := _levels(samples, name)).groupby(labels, observed=True):
             own = everyone.take(members.index.to_numpy())
             events, score = int((own.labels == 1).sum()), UNDEFINED
-            if min(events, len(members) if metric == "c_index" else (own.labels == 0).sum()) >= (
-                MIN_PER_CLASS
-            ):
+            rivals = len(members) - 1 if metric == "c_index" else (own.labels == 0).sum()
+            if min(events, rivals) >= MIN_PER_CLASS:
                 score = metric_interval(metric, risks[members.index], own)
             about = {"column": name, "level": str(level), "patients": len(members)}
             rows.append({**about, "events": events, **asdict(score)})
@@ -102,10 +101,9 @@ def _levels(samples: Sequence[Sample], name: str) -> pd.Series:
     spelt = [first_named(table.columns, [plain(name)]) for table in tables]
     if not any(spelt):
         samples[0].study.cohort.column(name)  # refuses, with the nearest name
-    parts = [
-        t[s].to_numpy(object) if s else [None] * len(t) for t, s in zip(tables, spelt, strict=True)
-    ]
-    column = pd.Series(np.concatenate(parts), name=name).infer_objects()
+    pairs = zip(tables, spelt, strict=True)
+    values = [value for t, own in pairs for value in (t[own] if own else [None] * len(t))]
+    column = pd.Series(values, name=name)
     if (cells.categories(column) == "").all():
         raise InputError(f"--by {name!r} is empty for every patient. Choose another column.")
     return features.groups(features.read(column, samples[0].study.cohort.source), None)

@@ -14,9 +14,12 @@ from moltwin.models.calibration import LEAST_SLOPE, Calibration, platt, standard
 from moltwin.models.survival.curves import Curves, calibrate
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.seen import Seen
+from moltwin.stats.kaplan_meier import kaplan_meier
 from moltwin.stats.metrics import HeldOut
 from moltwin.validation.endpoint import gives_chances, is_own_kind, record_of
 from moltwin.validation.sample import Cohorts, samples_of, stacked
+
+_NEWTON_STEPS = 50  # each falls short of the root, so none can run away
 
 
 def recalibrate(
@@ -76,13 +79,8 @@ def _refitted(
     old: Calibration | Curves, scores: Floats, everyone: HeldOut, keep_slope: bool
 ) -> Calibration | Curves:
     if isinstance(old, Curves):
-        follow_up = everyone.follow_up
-        new = (
-            Curves.of(old.scale, scores, *follow_up)
-            if keep_slope
-            else calibrate(scores, *follow_up)
-        )
-        return new.monthly()
+        curves = calibrate(scores, *everyone.follow_up).monthly()
+        return _levelled(old.scale, curves.times, scores, everyone) if keep_slope else curves
     labels, weights = np.nan_to_num(everyone.labels), everyone.weights
     if not keep_slope:
         standard = standardiser(scores)
@@ -90,3 +88,14 @@ def _refitted(
     odds = old.apply(scores)
     offset = brentq(lambda added: float(weights @ (expit(odds + added) - labels)), -1e3, 1e3)
     return old.then(Calibration(1.0, float(offset)))
+
+
+def _levelled(scale: Calibration, months: Floats, scores: Floats, everyone: HeldOut) -> Curves:
+    """The patients' mean curve is Kaplan-Meier's, as Breslow's is not if the slope is wrong."""
+    observed = kaplan_meier(*everyone.follow_up).at(months)["survival"].to_numpy()
+    target, ratios = np.maximum(observed, 0.5 / len(scores)), np.exp(scale.apply(scores))
+    hazard = np.zeros(len(months))
+    for _ in range(_NEWTON_STEPS):
+        alive = np.exp(-np.outer(hazard, ratios))
+        hazard += (alive.mean(axis=1) - target) / (alive * ratios).mean(axis=1)
+    return Curves(scale, months, np.maximum.accumulate(hazard))

@@ -102,7 +102,7 @@ class Validation:
 
         headline, counts = self.pooled[self.metric], self.cohorts.select_dtypes("integer").sum()
         coverage = self.coverage.set_index("analyte").groupby("cohort")
-        cohorts = {
+        cohorts: dict[Any, dict[Any, Any]] = {
             name: row
             | intervals(self.measures[str(name)])
             | {"analytes": coverage.get_group(name).drop(columns="cohort").to_dict("index")}

@@ -96,7 +96,7 @@ class Sample:
         for reason, (records, step) in steps.items():
             here = cohort.take(study.outcome.patients)
             found = [record.find(here, study.outcome) for record in records]
-            known, namesakes = np.any([np.zeros((2, len(here)), dtype=bool), *found], axis=0)
+            known, namesakes = np.reshape(found, (-1, 2, len(here))).any(axis=0)
             where = "in training" if reason == "seen" else "in an earlier cohort"
             if known.all():
                 raise Unscorable(
