@@ -90,6 +90,15 @@ def test_tests_of_what_made_the_groups_are_marked(parts):
     assert not mt.describe_groups(cohort, "os_event").outcome_valid
 
 
+def test_a_mutation_is_not_the_expression_of_its_gene(parts):
+    clinical, analytes = parts
+    cohort = mt.Cohort(
+        clinical, {**analytes, "rna": analytes["rna"].rename(columns={"G0": "KRAS"})}
+    )
+    result = mt.describe_groups(cohort, KIND, clustered_on="rna", analytes="mutation")
+    assert result.differing_genes == ["KRAS"]
+
+
 @pytest.mark.parametrize("name", ["ridge_cox", "deepprog"])
 def test_a_models_groups_are_tested_on_new_patients_only(parts, name):
     cohort = mt.Cohort(parts[0].drop(columns="kind"), parts[1])

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from moltwin.cohort import CLINICAL, Cohort, Outcome, cells
+from moltwin.cohort.analyte import kind_from_name
 from moltwin.cohort.names import first_named, plain, resolve
 from moltwin.cohort.question import listed
 from moltwin.cohort.roles import Role
@@ -94,7 +95,7 @@ class Grouping:
         analyte = cohort.analytes[name]
         kinds = {other: held.kind for other, held in cohort.analytes.items()}
         return name in self.made_from or any(
-            kinds.get(source, analyte.kind) == analyte.kind
+            kinds.get(source, kind_from_name(source)) == analyte.kind
             and analyte.table.columns.isin(columns).any()
             for source, columns in self.made_from.items()
         )

@@ -60,7 +60,7 @@ def contrast(
     analyte: str, values: Values, labels: pd.Series, *, valid: bool, seed: int, runner: Runner
 ) -> Contrasts:
     """`labels` are those of the table's patients, and at least one group is `testable`."""
-    table, groups, codes = values.table, testable(labels), labels.cat.codes.to_numpy(np.intp)
+    table, groups, codes = values.table, testable(labels), np.asarray(labels.cat.codes, np.intp)
     shared: dict[str, Any] = {
         "d_all_groups": multiclass_d(table, codes)[0],
         "kruskal_p_value": kruskal_wallis(table.to_numpy(), codes),

@@ -4,19 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import rel_entr
 from sklearn.utils.extmath import randomized_svd
 
 from moltwin.arrays import Floats
 from moltwin.cohort import cells
 from moltwin.cohort.outcomes import Binary, Continuous, Outcome
 from moltwin.stats.groups import (
-    LEAST_EXPECTED,
     compare_categories,
     compare_numbers,
     share_explained,
 )
-from moltwin.stats.inference import ChiSquared
 from moltwin.stats.log_rank import log_rank
 from moltwin.tasks import derive_seed
 
@@ -82,8 +79,4 @@ def outcome_p_value(outcome: Outcome | None, labels: pd.Series, seed: int) -> fl
         return compare_numbers(data["value"].to_numpy(dtype=float), groups).p_value
     if isinstance(outcome, Binary):
         return compare_categories(data["event"].to_numpy(dtype=np.intp), groups, seed=seed).p_value
-    test = log_rank(data["time"], data["event"], groups)
-    if test.expected.min() >= LEAST_EXPECTED:
-        return test.p_value
-    # A few early deaths in a small site inflate the usual statistic, but not the deviance.
-    return ChiSquared(2 * float(rel_entr(test.observed, test.expected).sum()), test.df).p_value
+    return log_rank(data["time"], data["event"], groups, seed=seed).p_value

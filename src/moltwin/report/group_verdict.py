@@ -59,8 +59,10 @@ def _differences(result: GroupsResult) -> list[str]:
     sentences = [f"At a false discovery rate of {FDR:.0%}, {'; '.join(claims)}."] * bool(claims)
     if found and found.valid and result.enriched is not None:
         count = result.enriched["gene_set"].nunique()
+        rate = f"At GSEA's lenient {GSEA_FDR:.0%} for each group"
+        leads = ", which gives leads and no proof" * bool(count)
         sets = f"{count:,} gene sets are" if count > 1 else f"{count or 'no'} gene set is"
-        sentences.append(f"At GSEA's customary {GSEA_FDR:.0%}, {sets} enriched.")
+        sentences.append(f"{rate}, {sets} enriched{leads}.")
     return [*sentences, *(text for part, text in result.cautions.items() if part != "outcome")]
 
 
