@@ -1,5 +1,96 @@
-"""Commands."""
+"""Commands that explain and document a saved model."""
 
-from typer import Typer
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer, echo
+
+import moltwin as mt
+from moltwin.cli.options import (
+    CohortPath,
+    Jobs,
+    OutFolder,
+    Overwrite,
+    asks,
+    refuse_results_among_data,
+)
 
 commands = Typer()
+
+ModelFile = Annotated[
+    Path, Argument(metavar="FILE", help="An .mtw file from fit, search or panel.")
+]
+
+_DIGITS = 10
+
+
+@commands.command()
+@asks("analytes", "where")
+def explain(
+    model: ModelFile,
+    cohort: CohortPath,
+    patient: Annotated[
+        str | None, Option(metavar="ID", help="One patient, or several as A,B; all by default.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="A folder for the report, tables and waterfalls.")
+    ] = None,
+    impute_absent: Annotated[
+        bool,
+        Option("--impute-absent", help="Fill columns that the cohort lacks with training medians."),
+    ] = False,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+    **question: Any,
+) -> None:
+    """Print what each analyte adds to each patient's risk, as CSV. No outcomes are needed.
+
+    With --patient, it prints what each feature adds.
+    """
+    import pandas as pd
+
+    from moltwin.report.explanations import explanation_verdict
+    from moltwin.saved import load_risk_model
+    from moltwin.storage.tables import to_csv
+
+    if out:
+        refuse_results_among_data(out, cohort)
+    result = mt.explain(
+        load_risk_model(model),
+        mt.read(cohort).where(question["where"]),
+        patients=patient,
+        analytes=question["analytes"],
+        impute_absent=impute_absent,
+        runner=mt.Runner(jobs, mt.TerminalProgress()),
+    )
+    lines = [" ".join(explanation_verdict(result))]
+    lines.append(f"Contributions add to a base {result.scale} of {result.base:.6g}.")
+    if out:
+        lines.append(f"Report: {mt.write_explanation_report(result, out, overwrite=overwrite)}")
+    table = result.patients
+    if patient is not None:
+        each = {id_: result.of(id_) for id_ in table.index}
+        table = pd.concat(each, names=[table.index.name]).droplevel(1)
+    echo(to_csv(table, digits=_DIGITS), nl=False)
+    echo("\n".join(lines), err=True)
+
+
+@commands.command()
+def card(
+    model: ModelFile,
+    out: OutFolder,
+    validation: Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="The results of validate for this model; give it for each."),
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a model card and a TRIPOD+AI checklist, with the author's items left as fields.
+
+    Type your answers in tripod_ai.md and run it again: they are kept, and appear on the page.
+    """
+    from moltwin.saved import load_risk_model
+
+    loaded, validations = load_risk_model(model), validation or []
+    page = mt.write_model_card(loaded, out, validations=validations, overwrite=overwrite)
+    echo(f"Model card: {page}\nChecklist to complete: {page.with_name('tripod_ai.md')}", err=True)

@@ -1,1 +1,1 @@
-"""What drives one patient's risk."""
+"""Why a model gives a patient their risk: additive contributions by feature and analyte."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from moltwin.arrays import Floats, Indices, Singles
-from moltwin.kernels.trees import LEAF, Int32s, average_leaves, grow_forest
+from moltwin.kernels.trees import COUNT, LEAF, TARGET, Int32s, average_leaves, grow_forest
 from moltwin.models.base import Classifier
 from moltwin.models.design import Design
 from moltwin.storage.objects import require, storable
@@ -36,7 +36,23 @@ class ForestRule:
 
     def score(self, values: Singles, rows: Indices) -> Floats:
         nodes = self.roots, self.feature, self.number, self.left
-        votes = average_leaves(values, self.columns, rows, *nodes)
+        return self._log_odds(average_leaves(values, self.columns, rows, *nodes))
+
+    def leftwards(self, patient: Singles) -> Floats:
+        """The share of a patient, given as one value per feature, that each node sends left."""
+        goes = (patient[self.columns[self.feature]] <= self.number) & (self.feature != LEAF)
+        return np.asarray(goes, dtype=float)
+
+    def leaf_tallies(self) -> Singles:
+        """Nodes x tallies, whose sums over the leaves reached go to `score_sums`."""
+        tallies = np.zeros((len(self.number), 3), dtype=np.float32)
+        tallies[:, COUNT], tallies[:, TARGET] = 1, self.number
+        return tallies
+
+    def score_sums(self, sums: Floats) -> Floats:
+        return self._log_odds(sums[..., TARGET] / len(self.roots))
+
+    def _log_odds(self, votes: Floats) -> Floats:
         spare = 0.5 / len(self.roots)  # half a vote for each side keeps the odds finite
         return logit((votes + spare) / (1 + 2 * spare))
 

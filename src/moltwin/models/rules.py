@@ -47,6 +47,10 @@ class LinearRule:
     def score(self, values: Singles, rows: Indices) -> Floats:
         return combine_features(values, self.columns, self.coef)[rows] + self.intercept
 
+    def terms(self, values: Singles) -> Floats:
+        """Columns x patients, which add up to the score less the intercept."""
+        return self.coef[:, None] * values[self.columns]
+
     def detached(self) -> Self:
         return self
 

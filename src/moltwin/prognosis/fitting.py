@@ -10,6 +10,7 @@ from moltwin.errors import InputError
 from moltwin.models.registry import DEFAULT_MODELS, choose_models, kinds_named
 from moltwin.models.rules import DetachedRule
 from moltwin.prepare.preparation import AnalyteInput
+from moltwin.prognosis.development import Estimation
 from moltwin.prognosis.grid import Assessment, Grid
 from moltwin.prognosis.importance import train, whole_cohort
 from moltwin.prognosis.locking import detached, locked
@@ -54,13 +55,24 @@ def fit(
     return final_model(study, selection, {space.metric: score})
 
 
-def final_model(study: Study, selection: Selection, performance: dict[str, Interval]) -> Model:
+def final_model(
+    study: Study,
+    selection: Selection,
+    performance: dict[str, Interval],
+    estimation: Estimation | None = None,
+) -> Model:
     """The selection's winner, trained on everyone."""
     problem, winner = selection.grid.problem, selection.candidate(selection.best())
     inputs, rule = selection.grid.runner.one(_train_on_everyone, problem, winner, "Training")
     held_out = selection.scores()[selection.best()]
+    tried: Estimation = {
+        "cv": selection.assessment.plan.name,
+        "models": list(selection.space.models),
+        "combinations": len(selection.combinations),
+    }
+    calibration, estimation = selection.calibration(), tried | (estimation or {})
     return locked(
-        study, problem, winner, inputs, rule, selection.calibration(), held_out, performance
+        study, problem, winner, inputs, rule, calibration, held_out, performance, estimation
     )
 
 

@@ -12,6 +12,7 @@ from moltwin.models.calibration import Calibration
 from moltwin.models.rules import DetachedRule
 from moltwin.models.survival.curves import Curves
 from moltwin.prepare.preparation import AnalyteInput
+from moltwin.prognosis.development import Estimation, development
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.problem import Fold, Problem
 from moltwin.prognosis.selection import Candidate
@@ -39,6 +40,7 @@ def locked(
     calibration: Calibration | Curves,
     held_out: Floats,
     performance: dict[str, Interval],
+    estimation: Estimation | None = None,
 ) -> Model:
     """`held_out` are the rule's cross-validated scores, which set the risk groups' cut-points."""
     assayed = np.logical_or.reduce([problem.present[name] for name in chosen.analytes])
@@ -56,6 +58,8 @@ def locked(
         "simulated": study.cohort.simulated,
         "landmark": landmark,
         "preparation": problem.account.steps,
+        "development": development(study, problem, used),
+        "estimation": estimation or {},
         "seed": problem.seed,
         "versions": versions(),
         # The study's notes may name patients, so they are not saved.

@@ -12,7 +12,7 @@ _FUSION = (
 )
 
 
-def _resampling(name: str) -> str:
+def resampling(name: str) -> str:
     if name == LEAVE_ONE_OUT:
         return "leave-one-out cross-validation"
     folds, _, repeats = name.partition("x")
@@ -48,13 +48,13 @@ def methods(result: SearchResult) -> str:
         f"({', '.join(result.analytes['analyte'])})"
         f"{', chosen by greedy forward selection,' * result.greedy} with "
         f"{', '.join(map(model_label, settings.models))}, and ranked them by "
-        f"{METRIC_NAMES[settings.metric]} in {_resampling(settings.cv)}.",
+        f"{METRIC_NAMES[settings.metric]} in {resampling(settings.cv)}.",
         "Each combination used only the patients who had all of its analytes."
         if settings.complete_cases
         else "Every combination used all patients, an absent analyte adding no information.",
         "fusion" in settings.models and _FUSION,
         _preparation(result),
-        f"Performance was estimated by {_resampling(settings.nested_cv)}, repeating the whole "
+        f"Performance was estimated by {resampling(settings.nested_cv)}, repeating the whole "
         f"selection and the {'Cox' if timed else 'logistic'} calibration of its winner inside each "
         f"training set. The {'C-index' if timed else 'AUC'} was computed within folds, and 95% "
         "intervals allow for the overlap of training sets (Nadeau and Bengio's correction)."

@@ -1,1 +1,1 @@
-"""Gene sets of good and poor prognosis."""
+"""Good- and poor-prognosis gene sets: deriving them, and testing any signature elsewhere."""

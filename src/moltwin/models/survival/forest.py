@@ -56,8 +56,21 @@ class SurvivalForestRule(ForestRule):
             self.left,
             self.tallies,
         )
-        spare = _SPARE * np.maximum(sums[:, COUNT], 1.0)
-        return np.log((sums[:, TARGET] + spare) / (sums[:, EXPOSURE] + spare))
+        return self.score_sums(sums)
+
+    def leftwards(self, patient: Singles) -> Floats:
+        present = _present(patient[:, None], self.columns, self.edges, self.centred)[:, 0]
+        lacking = ~np.repeat(present, np.diff(self.edges))[self.feature] & (self.feature != LEAF)
+        shares, counts = super().leftwards(patient), self.tallies[:, COUNT].astype(float)
+        shares[lacking] = counts[self.left[lacking]] / counts[lacking]
+        return shares
+
+    def leaf_tallies(self) -> Singles:
+        return self.tallies
+
+    def score_sums(self, sums: Floats) -> Floats:
+        spare = _SPARE * np.maximum(sums[..., COUNT], 1.0)
+        return np.log((sums[..., TARGET] + spare) / (sums[..., EXPOSURE] + spare))
 
 
 class SurvivalForest(SurvivalModel):

@@ -85,12 +85,31 @@ class FusionRule:
         pairs = zip(within, np.sqrt(self.covariance.diagonal()), strict=True)
         return np.concatenate([own * spread / (own.sum() or 1.0) for own, spread in pairs])
 
-    def _complete(self, values: Singles, rows: Indices) -> tuple[Floats, Floats]:
+    def _blocks(self) -> list[tuple[Learners, Indices]]:
         edges = np.cumsum([len(learners.importance) for learners in self.learners])
-        blocks = list(zip(self.learners, np.split(self.columns, edges[:-1]), strict=True))
+        return list(zip(self.learners, np.split(self.columns, edges[:-1]), strict=True))
+
+    def _parts(self, values: Singles) -> tuple[Floats, Mask]:
+        blocks = self._blocks()
         parts = np.array([own.scores(values, columns).sum(axis=0) for own, columns in blocks])
-        present = np.array([has(values, columns) for _, columns in blocks])
-        return complete_sums(parts, present, rows, self.covariance)
+        return parts, np.array([has(values, columns) for _, columns in blocks])
+
+    def _complete(self, values: Singles, rows: Indices) -> tuple[Floats, Floats]:
+        return complete_sums(*self._parts(values), rows, self.covariance)
+
+    def terms(self, values: Singles) -> Floats:
+        """Columns x patients, which add up to the score.
+
+        An absent analyte's columns share equally the part that the others lead one to expect.
+        """
+        terms = [own.terms(values, columns) for own, columns in self._blocks()]
+        parts, present = self._parts(values)
+        for row in np.flatnonzero(~present.all(axis=0)):
+            known = present[:, row]
+            pull = np.linalg.solve(self.covariance[np.ix_(known, known)], parts[known, row])
+            for block in np.flatnonzero(~known):
+                terms[block][:, row] = self.covariance[block, known] @ pull / len(terms[block])
+        return np.concatenate(terms)
 
     def score(self, values: Singles, rows: Indices) -> Floats:
         return self._complete(values, rows)[0]

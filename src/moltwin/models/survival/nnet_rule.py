@@ -65,6 +65,11 @@ class NnetRule:
         scores: Floats = (self.nodes(values, rows) * self.output).sum(axis=1)
         return scores
 
+    def score_nodes(self, first_nodes: Floats) -> Floats:
+        """Scores from the first stage's nodes, without the rounding that `score` needs."""
+        last = np.tanh(self.second.sums(first_nodes)) if self.second else first_nodes
+        return last @ self.output
+
     def detached(self) -> Self:
         return self
 

@@ -1,0 +1,120 @@
+"""Explanations against the shap package, and random signatures against a lifelines loop."""
+
+import argparse
+import time
+
+import numpy as np
+import pandas as pd
+import shap
+from lifelines import CoxPHFitter
+
+import moltwin as mt
+from benchmarks.common import show
+from moltwin.explanations import shapley
+from moltwin.explanations.walks import AVERAGE, walk_of
+from moltwin.models.rules import no_effect
+
+MODELS = ("fusion", "ridge_cox", "random_forest", "survival_forest", "cox_nnet", "deepprog")
+SERIAL = mt.Runner(1)
+
+
+def planted(patients, genes, seed):
+    rng = np.random.default_rng(seed)
+    ids = pd.Index([f"P{i}" for i in range(patients)], name="patient_id")
+    risk, rna = rng.normal(size=patients), rng.normal(size=(patients, genes))
+    rna[:, :10] += risk[:, None]
+    death, contact = 24 * rng.exponential(np.exp(-risk)), rng.uniform(12, 72, patients)
+    clinical = {
+        "os_months": np.minimum(death, contact),
+        "os_event": (death <= contact).astype(int),
+        "age": rng.integers(40, 85, patients),
+    }
+    return mt.Cohort(pd.DataFrame(clinical, ids), {"rna": pd.DataFrame(rna, ids).add_prefix("g")})
+
+
+def timed(work, *arguments, **options):
+    start = time.process_time()
+    return work(*arguments, **options), time.process_time() - start
+
+
+def by_shap(rule, patient, seed):
+    """Its model-agnostic explainer, with the same reference and the fewest orders it allows."""
+
+    def score(rows):
+        return rule.score(np.array(rows.T, np.float32, order="C"), np.arange(len(rows)))
+
+    masker = shap.maskers.Independent(np.full((1, len(patient)), AVERAGE))
+    explainer = shap.PermutationExplainer(score, masker, seed=seed)
+    return explainer(patient[None], max_evals=2 * len(patient) + 1, silent=True).values[0]
+
+
+def explanations(name, cohort, seed):
+    model = mt.fit(cohort, model=name, seed=seed, runner=SERIAL)
+    mt.explain(model, cohort, patients="P0", runner=SERIAL)
+    _, one = timed(lambda: mt.explain(model, cohort, patients="P1", runner=SERIAL).of("P1"))
+    result, many = timed(mt.explain, model, cohort, patients=cohort.patients[:40], runner=SERIAL)
+    gap = np.abs(result.base + result.analytes.sum(axis=1) - result.total).max()
+    patient = model.features(cohort)[0][:, 1].copy()
+    by_shap(no_effect(), patient[:3], seed)  # compiles its kernels
+    theirs, peer = timed(by_shap, model.rule, patient, seed)
+    row = {
+        "model": name,
+        "features": len(patient),
+        "largest gap in the sum": f"{gap:.0e}",
+        "one patient, ms": round(1e3 * one),
+        "each of 40, ms": round(1e3 * many / 40, 1),
+        "shap, ms": round(1e3 * peer),
+        "times faster (target 2)": round(40 * peer / many, 1),
+        "error": "exact",
+        "shap's error": "",
+    }
+    if result.method != "terms":
+        walk, owners = walk_of(model.rule), np.arange(len(patient))
+        ours, *others = (shapley.shapley_values(walk, patient, owners, k) for k in range(21))
+        truth = np.mean(others, axis=0)
+        for key, found in (("error", ours), ("shap's error", theirs)):
+            row[key] = f"{np.linalg.norm(found - truth) / np.linalg.norm(truth):.1%}"
+    return row
+
+
+def random_signatures(cohort, seed, draws=1000, by_peer=15):
+    rna, rng = cohort.table("rna"), np.random.default_rng(seed)
+    genes = list(rna.columns[:40])
+    mt.score_signature(genes, cohort, random=20, runner=SERIAL)
+    _, own = timed(mt.score_signature, genes, cohort, random=draws, seed=seed, runner=SERIAL)
+
+    def loop():
+        for _ in range(by_peer):
+            data = cohort.clinical.assign(
+                score=rna[rng.choice(rna.columns, 40, False)].mean(axis=1)
+            )
+            for own in (data.drop(columns="age"), data):
+                CoxPHFitter().fit(own, "os_months", "os_event")
+
+    peer = timed(loop)[1] * draws / by_peer
+    return {
+        "patients x genes": "{} x {}".format(*rna.shape),
+        "moltwin, s": round(own, 2),
+        f"lifelines (from {by_peer} draws), s": round(peer),
+        "times faster (target 2)": round(peer / own),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    seed = parser.parse_args().seed
+    rows = [
+        explanations(name, planted(150, genes, seed), seed)
+        for genes in (200, 2000)
+        for name in MODELS
+    ]
+    title = "Explanations, in CPU time; errors are relative, against the mean of 20 other seeds"
+    show(title, pd.DataFrame(rows).set_index("model"))
+    rows = [random_signatures(planted(n, p, seed), seed) for n, p in ((150, 2000), (1500, 20000))]
+    title = "1,000 random signatures of 40 genes, with and without adjustment"
+    show(title, pd.DataFrame(rows).set_index("patients x genes"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""How a model was made, as counts and settings for its card. Nothing here names a patient."""
+
+from typing import Any, TypedDict
+
+import numpy as np
+
+from moltwin.arrays import Mask
+from moltwin.cohort import Horizon, Study, Survival
+from moltwin.prognosis.problem import Problem
+from moltwin.stats.kaplan_meier import kaplan_meier
+
+
+class Estimation(TypedDict, total=False):
+    """What was tried, and how its performance was estimated.
+
+    Keys
+    ----
+    cv, nested_cv
+        The names of the resampling plans. The second is that around a whole selection.
+    selection
+        What was chosen, in words, if not the best of `models` on `combinations` of analytes.
+    clinical, over_clinical
+        Intervals by metric: of clinical data alone, and of the paired gain over them.
+    """
+
+    cv: str
+    nested_cv: str | None
+    models: list[str]
+    combinations: int
+    selection: str
+    clinical: dict[str, dict[str, float]]
+    over_clinical: dict[str, dict[str, float]]
+
+
+def development(study: Study, problem: Problem, used: Mask) -> dict[str, Any]:
+    outcome, follow_up = problem.outcome, None
+    if isinstance(outcome, Survival | Horizon):
+        median = kaplan_meier(outcome.time[used], ~outcome.event[used]).median.estimate
+        follow_up = round(median) if median >= 0 else None  # whole, so that it is nobody's own
+    # A condition may name patients.
+    condition = f"meet {study.question.get('where')}"
+    return {
+        "flow": [["are in the chosen subgroup" if s == condition else s, n] for s, n in study.flow],
+        "follow_up_months": follow_up,
+        "analytes": {name: _offered(problem, name) for name in study.analytes},
+        "excluded_columns": list(study.predictors.excluded),
+        "complete_cases": problem.complete_cases,
+    }
+
+
+def _offered(problem: Problem, name: str) -> dict[str, Any]:
+    """`gaps` is the share of empty cells among those who had the assay."""
+    present, gaps = problem.present[name], None
+    if (readings := problem.readings.get(name)) and present.any():
+        empty = np.isnan(readings.numbers).sum(axis=0) + sum(
+            t == "" for t in readings.texts.values()
+        )
+        gaps = round(float(empty[present].mean()) / (problem.width(name) or 1), 4)
+    return {"patients": int(present.sum()), "columns": problem.width(name), "gaps": gaps}
