@@ -1,0 +1,90 @@
+"""The commands that train and score the PGMRC entity model."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+import moltwin as mt
+from moltwin.cli.options import Overwrite
+
+Annotations = Annotated[
+    list[Path], Argument(metavar="ANNOTATIONS...", help="brat folders or .jsonl files.")
+]
+
+_DIGITS = 4
+
+
+def train(
+    annotations: Annotations,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the model.")],
+    base: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="A pretrained T5 or BART, by hub name or folder; google-t5/t5-small by default.",
+        ),
+    ] = None,
+    queries: Annotated[
+        Path | None, Option(metavar="FILE", help="A JSON object of entity types and their queries.")
+    ] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Stop after this many batches.")] = None,
+    minutes: Annotated[float | None, Option(metavar="N", help="Stop after this long.")] = None,
+    learning_rate: Annotated[
+        float | None, Option(metavar="RATE", help="0.001 for T5 and 0.00005 for BART by default.")
+    ] = None,
+    decoder_layers: Annotated[
+        int | None, Option(metavar="N", help="How many of them to keep; 2 by default.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Fixes the result on one machine.")] = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a PGMRC model to find the entities that are marked in your texts.
+
+    Without --steps or --minutes it makes eight passes. Run it again to resume. It needs the extra:
+    pip install ".[neural]"
+    """
+    from moltwin.pathology import pgmrc
+    from moltwin.pathology.pgmrc.settings import DECODER_LAYERS, DEFAULT_BASE
+    from moltwin.report.pgmrc import training_summary
+
+    model = pgmrc.train(
+        annotations,
+        out,
+        base=base or DEFAULT_BASE,
+        queries=queries,
+        steps=steps,
+        minutes=minutes,
+        learning_rate=learning_rate,
+        decoder_layers=DECODER_LAYERS if decoder_layers is None else decoder_layers,
+        seed=seed,
+        overwrite=overwrite,
+        progress=mt.TerminalProgress(),
+    )
+    lines = [
+        training_summary(model.training),
+        *(f"Note: {note}" for note in model.training.notes),
+        f"Model: {out}. Score it on other annotated texts with `moltwin reports evaluate`.",
+    ]
+    echo("\n".join(lines), err=True)
+
+
+def evaluate(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A folder from `reports train`.")],
+    annotations: Annotations,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="A folder for the report, table and figure.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Print a PGMRC model's precision, recall and F1 beside a dictionary's, as CSV."""
+    from moltwin.pathology import pgmrc
+    from moltwin.report.pgmrc import evaluation_verdict, write_evaluation_report
+    from moltwin.storage.tables import to_csv
+
+    result = pgmrc.evaluate(model, annotations, progress=mt.TerminalProgress())
+    echo(to_csv(result.table, digits=_DIGITS), nl=False)
+    lines = [" ".join(evaluation_verdict(result)), *(f"Note: {note}" for note in result.notes)]
+    if out:
+        lines.append(f"Report: {write_evaluation_report(result, out, overwrite=overwrite)}")
+    echo("\n".join(lines), err=True)
