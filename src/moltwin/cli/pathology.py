@@ -1,5 +1,53 @@
-"""Commands."""
+"""The commands for free-text pathology reports."""
 
-from typer import Typer
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer, echo
+
+from moltwin.cli.options import Overwrite
 
 commands = Typer()
+reports = Typer(no_args_is_help=True, help="Read pathology reports, or train a model to read them.")
+commands.add_typer(reports, name="reports")
+
+_SHOWN_NOTES = 20
+
+
+@reports.command()
+def extract(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Text, PDF, JSONL or CSV files, or folders.")
+    ],
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="A folder for the review page, evidence and analyte."),
+    ] = None,
+    corrections: Annotated[
+        Path | None, Option(metavar="FILE", help="A CSV file of patient_id, field and value.")
+    ] = None,
+    model: Annotated[
+        Path | None, Option(metavar="DIR", help="A model from reports train; rules by default.")
+    ] = None,
+    overwrite: Overwrite = False,
+    _seed: Annotated[int | None, Option("--seed", hidden=True)] = None,
+    _jobs: Annotated[int | None, Option("--jobs", hidden=True)] = None,
+) -> None:
+    """Print each patient's findings and stage as CSV, empty where the report is silent.
+
+    A text or PDF file is one report, named after its patient. JSONL and CSV have patient_id and
+    text.
+    """
+    from moltwin.pathology.extraction import extract_reports
+    from moltwin.report.pathology import DIGITS, extraction_verdict, write_review_page
+    from moltwin.storage.tables import to_csv
+
+    result = extract_reports(files, corrections=corrections, model=model)
+    notes = result.notes + [f"{p.id}: {note}" for p in result.patients for note in p.notes]
+    lines = [" ".join(extraction_verdict(result)), *(f"Note: {n}" for n in notes[:_SHOWN_NOTES])]
+    if len(notes) > _SHOWN_NOTES:
+        lines.append(f"There are {len(notes) - _SHOWN_NOTES} more notes, in the column notes.")
+    if out:
+        lines.append(f"Review page: {write_review_page(result, out, overwrite=overwrite)}")
+    echo(to_csv(result.table, digits=DIGITS), nl=False)
+    echo("\n".join(lines), err=True)

@@ -1,0 +1,200 @@
+"""Nodes positive and examined in the whole specimen, with none counted twice."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from moltwin.pathology.fields.node_counts import Count
+from moltwin.pathology.mentions import Finding
+from moltwin.pathology.page import FINAL, Page
+from moltwin.staging.findings import MAX_NODES
+
+MAX_STATEMENTS = 200
+
+_PART = re.compile(r"(?:^|\n)(?:part )?[(#]?([a-z]|\d\d?)(?:\t|[:)] )")
+_ALL_NEGATIVE = re.compile(
+    r"nodes?\b[^\n\d]{0,30}?[: ](?:negative|free|uninvolved|benign)|no (?:evidence of )?(?:regional )?"
+    r"(?:lymph ?node|nodal) (?:metasta|involv)[a-z]*"
+)
+_COINCIDENT = 4  # separate groups this small often have the same count
+
+
+def total_nodes(page: Page, counts: Sequence[Count]) -> dict[str, Finding]:
+    if len(counts) > MAX_STATEMENTS:
+        flag = f"more than {MAX_STATEMENTS} statements count nodes"
+        return dict.fromkeys(("nodes_positive", "nodes_examined"), Finding(None, flag=flag))
+    counts, replaced = _amended(page, _paired(counts))
+    if all(count.form == "implied" for count in counts):
+        said = next(page.find(_ALL_NEGATIVE, FINAL), None)
+        return {"nodes_positive": Finding(0, (said.span(),))} if said and not counts else {}
+    largest = max(map(_size, counts))
+    totals = [count for count in counts if count.is_total and _size(count) == largest]
+    if len({count.examined for count in counts if count.is_total and count.examined}) > 1:
+        totals = []  # each part has its own checklist
+    parts = _distinct(page, [count for count in counts if count not in totals])
+    used, against, flag = parts, replaced, "conflict: an addendum changes the count" * bool(replaced)
+    if totals:
+        used, more, flag = _with_total(totals, parts, flag)
+        against = [*against, *more]
+    positive, examined = _sum(used)
+    spans, others = (tuple(count.span for count in some) for some in (used, against))
+    amended = any(page.section(start).kind == "addendum" for start, _ in spans)
+    if max(positive or 0, examined or 0) > MAX_NODES or (positive or 0) > (examined or MAX_NODES):
+        positive, examined, flag = None, None, "conflict: the node counts are impossible"
+    return {
+        name: Finding(value, spans, flag, others, amended)
+        for name, value in (("nodes_positive", positive), ("nodes_examined", examined))
+        if value is not None or flag
+    }
+
+
+def _size(count: Count) -> int:
+    return (count.positive or 0) if count.examined is None else count.examined
+
+
+def _sum(counts: Sequence[Count]) -> tuple[int | None, int | None]:
+    positives = [count.positive for count in counts if count.positive is not None]
+    is_counted = any(c.examined is not None and c.form != "implied" for c in counts)
+    return sum(positives) if positives else None, sum(map(_size, counts)) if is_counted else None
+
+
+def _paired(counts: Sequence[Count]) -> list[Count]:
+    """Join `Number examined: 12` with the `Number involved: 2` beside it, in either order."""
+    joined: list[Count] = []
+    for count in counts:
+        last = joined[-1] if joined else None
+        if last and count.span[0] - last.span[1] < 200 and (pair := _pair(last, count)):
+            span, is_total = (last.span[0], count.span[1]), last.is_total or count.is_total
+            joined[-1] = Count(*pair, span, last.form, is_total)
+        else:
+            joined.append(count)
+    return joined
+
+
+def _pair(last: Count, count: Count) -> tuple[int | None, int | None] | None:
+    is_open = last.positive is None or (last.form == count.form == "label" and count.examined is None and not last.positive)
+    if is_open and last.examined is not None and count.examined in (None, last.examined):
+        return count.positive, last.examined
+    if last.examined is None and (count.positive is None or (count.form == "label" and not count.positive)):
+        return last.positive, count.examined
+    return None
+
+
+def _amended(page: Page, counts: list[Count]) -> tuple[list[Count], list[Count]]:
+    """An addendum that recounts the same nodes replaces the first count."""
+    later = [count for count in counts if page.section(count.span[0]).kind == "addendum"]
+    earlier = [count for count in counts if count not in later]
+    replaced: list[Count] = []
+    for count in later:
+        words = page.behind(count.span[1], count.span[1] - count.span[0] + 90)
+        if re.search(r"additional (?!section|level|stain)|further (?:lymph|node)", words):
+            if earlier and not count.is_total:  # they add to any total
+                earlier = [each._replace(is_total=False) for each in earlier]
+        elif count.positive is not None and count.examined:
+            same = [c for c in earlier if c.examined == count.examined > _COINCIDENT]
+            is_recount = not same and count.examined >= max(map(_size, earlier), default=0)
+            is_recount &= bool(re.search("total|correct|revis|amend|should|now", words))
+            replaced += [c for c in (earlier if is_recount else same) if c[:2] != count[:2]]
+    return [count for count in earlier if count not in replaced] + later, replaced
+
+
+def _with_total(
+    totals: list[Count], parts: list[Count], flag: str
+) -> tuple[list[Count], list[Count], str]:
+    """A stated total stands, unless it turns out to cover only some of the parts."""
+    total = min(totals, key=lambda c: (None in c[:2], c.form != "label"))
+    rivals = [c for c in totals if None not in c[:2] and c[:2] != total[:2]]
+    positive, examined = _sum(parts)
+    if None in total[:2]:
+        if total.positive is None and positive is not None and (examined or 0) <= _size(total):
+            return [total, *(part._replace(examined=0) for part in parts)], [], flag
+        if total.examined is None and examined is not None:
+            return parts, [], flag
+    if (examined or 0) > _size(total):
+        if _run_adding_to(total, parts, least=1):
+            return parts, [total], flag or "the stated total leaves out separately submitted nodes"
+        rivals += parts
+    elif None not in (positive, total.positive) and (positive or 0) > (total.positive or 0):
+        rivals += parts
+    if rivals:
+        flag = flag or "conflict: the counts of the parts differ from the stated total"
+    return [total], rivals, flag
+
+
+def _distinct(page: Page, counts: list[Count]) -> list[Count]:
+    """Without those that repeat or sum up others."""
+    kept: list[Count] = []
+    places: dict[Count, tuple[int, str]] = {}
+    for count in counts:
+        section = page.section(count.span[0])
+        since = max(section.start - 1, count.span[0] - 2500, 0)
+        labels = _PART.findall(page.text, since, count.span[0])
+        places[count] = (section.start, labels[-1] if labels else "")
+    seen: Counter[tuple[int, int | None, int]] = Counter()
+    for count in counts:
+        section, part = places[count]
+        same = [c for c in kept if _size(c) == _size(count) and count.positive in (None, c.positive)]
+        here = [c for c in same if places[c][0] == section]
+        seen[section, count.positive, _size(count)] += 1
+        # Another section says again what an earlier one said; a section may repeat a large count.
+        if len(same) - len(here) >= seen[section, count.positive, _size(count)]:
+            continue
+        if _size(count) > _COINCIDENT and any(
+            places[c][1] == part or not (part.isalpha() == places[c][1].isalpha()) for c in here
+        ):
+            continue
+        kept.append(count)
+    # Beside whole counts, half a count is a remark on them, unless it has a part to itself.
+    whole = [count for count in kept if None not in count[:2]]
+    if any(count.form != "implied" for count in whole):
+        none_positive = not any(count.positive for count in whole)
+        kept = [
+            count
+            for count in kept
+            if count in whole
+            or (count.positive and none_positive)
+            or ((count.positive or count.form == "label") and _is_apart(count, whole, places))
+        ]
+    for count in sorted(kept, key=_size, reverse=True):
+        others = [other for other in kept if other is not count]
+        if count in kept and _size(count) > _COINCIDENT:
+            covered = _run_adding_to(count, others, least=2) or _nearly(count, others, places)
+            kept = [other for other in kept if other not in covered]
+    return kept
+
+
+def _is_apart(count: Count, whole: list[Count], places: dict[Count, tuple[int, str]]) -> bool:
+    """Whether it is in a part of its own, in a list whose other parts count nodes too."""
+    section, part = places[count]
+    beside = [places[c][1] for c in whole if places[c][0] == section]
+    return bool(part and beside) and part not in beside
+
+
+def _run_adding_to(total: Count, counts: list[Count], least: int) -> list[Count]:
+    """Consecutive counts that add up to the total; all the rest, or those next to it if many."""
+    for first in range(len(counts)):
+        positive = examined = 0
+        for last, count in enumerate(counts[first:], first):
+            positive, examined = positive + (count.positive or 0), examined + _size(count)
+            if examined >= _size(total):
+                run = counts[first : last + 1]
+                matches = examined == _size(total) and total.positive in (None, positive)
+                if matches and len(run) >= least and (least == 1 or _is_breakdown(total, run, counts)):
+                    return run
+                break
+    return []
+
+
+def _is_breakdown(total: Count, run: list[Count], counts: list[Count]) -> bool:
+    """Among many parts, some add up to another by chance; a breakdown follows its total closely."""
+    return len(run) == len(counts) or bool(total.positive) or 0 < run[0].span[0] - total.span[1] < 90
+
+
+def _nearly(total: Count, others: list[Count], places: dict[Count, tuple[int, str]]) -> list[Count]:
+    """A summary of parts whose counts were not all legible."""
+    elsewhere = [count for count in others if places[count][0] != places[total][0]]
+    for group in (elsewhere, others if total.positive and len(others) > 2 else []):
+        positive, examined = _sum(group)
+        if positive == total.positive and 0.7 <= (examined or 0) / _size(total) <= 1.2:
+            return group
+    return []
