@@ -36,7 +36,7 @@ from moltwin.version import __version__, versions
 
 MAX_PAIRS = 10**10
 
-_AT_LEAST_LISTED = 100
+_AT_LEAST_LISTED, _AT_LEAST_DRAWN = 100, 20
 _IN_HEATMAP = 30, 45
 _ENRICHED_FEATURES = 10
 _LOOSE = 0.05
@@ -86,7 +86,7 @@ class Correlation:
     def linked(self) -> pd.DataFrame:
         """For each analyte, its number of `features`, and of those `correlated` with any."""
         partnered = (self.features["partners"] > 0).groupby(self.features["analyte"], sort=False)
-        return partnered.agg(features="size", correlated="sum")
+        return pd.DataFrame({"features": partnered.size(), "correlated": partnered.sum()})
 
     @property
     def enriched(self) -> list[str]:
@@ -193,7 +193,7 @@ def correlate(
             )
             for name, own, counts in zip(tables, names, passing.partners, strict=True)
         ).reset_index(drop=True),
-        **_heatmap(pairs, sides, names, cut),
+        **_heatmap(pairs[: max(n_discoveries, _AT_LEAST_DRAWN)], sides, names, cut),
         **enriched,
         notes=[*cohort.notes, *notes],
         simulated=cohort.simulated,

@@ -86,16 +86,29 @@ def _moments(own: Side, other: Side, n: Singles) -> tuple[Singles, Singles]:
     return sums, np.where(spread > 1e-5 * squares, spread, np.float32(np.nan))
 
 
+def _null_curves(most: int) -> tuple[Floats, Floats]:
+    """For each number of patients, the shape and half-width of rho's law under independence.
+
+    It is the symmetric beta with rho's exact variance and kurtosis (Olds, 1938). The usual t test
+    gives p-values several times too small in the far tail, where many pairs are decided.
+    """
+    n = np.maximum(np.arange(most + 1.0), MIN_PATIENTS)
+    kurtosis = 3 * (25 * n**3 - 38 * n**2 - 35 * n + 72) / (25 * n * (n**2 - 1))
+    shape = 3 / (3 - kurtosis) - 1.5
+    return shape, np.sqrt((2 * shape + 1) / (n - 1))
+
+
 def tested(first: Side, second: Side, limit: float) -> tuple[np.ndarray, int]:
     """The pairs with a p-value up to `limit`, and the number tested."""
     rho, n = correlations(first, second)
+    shape, width = _null_curves(first.seen.shape[1])
     # The least rho that can pass is the one for a pair with every patient.
-    least = np.sqrt(1 - betaincinv(first.seen.shape[1] / 2 - 1, 0.5, limit)) - 1e-6
+    least = width[-1] * np.sqrt(1 - betaincinv(shape[-1], 0.5, limit)) - 1e-6
     rows, columns = np.divmod(np.flatnonzero(np.abs(rho) >= least), rho.shape[1])
     pairs = np.empty(len(rows), _PAIR)
     pairs["first"], pairs["second"], pairs["n"] = rows, columns, n[rows, columns]
     pairs["rho"] = np.clip(rho[rows, columns], -1, 1)
-    pairs["p"] = betainc(pairs["n"] / 2 - 1, 0.5, 1 - pairs["rho"].astype(float) ** 2)
+    pairs["p"] = betainc(shape[pairs["n"]], 0.5, 1 - (pairs["rho"] / width[pairs["n"]]) ** 2)
     if (both := first.sparse[rows] & second.sparse[columns]).any():
         exact = _fisher(first, second, rows[both], columns[both], pairs["n"][both])
         pairs["p"][both] = np.maximum(pairs["p"][both], exact)
@@ -103,7 +116,7 @@ def tested(first: Side, second: Side, limit: float) -> tuple[np.ndarray, int]:
 
 
 def _fisher(first: Side, second: Side, rows: Indices, columns: Indices, n: Indices) -> Floats:
-    """Whether the same patients are unusual in both. The t test overrates a few who coincide."""
+    """Whether the same patients are unusual in both. Rho overrates a few who coincide."""
     sides = (
         (first.unusual, second.unusual),
         (first.unusual, second.seen),
@@ -168,8 +181,10 @@ class _Job:
     first: Side
     second: Side
     limit: float
-    # Sharing memory costs nothing, and the work releases the GIL.
-    nbytes: int = 2**62
+
+    @property
+    def nbytes(self) -> int:
+        return 2 * (self.first.ranks.nbytes + self.second.ranks.nbytes)
 
 
 def _strip(job: _Job, tiles: list[tuple[slice, slice]]) -> Tally:
@@ -186,7 +201,7 @@ def _strip(job: _Job, tiles: list[tuple[slice, slice]]) -> Tally:
 def tally_pairs(first: Side, second: Side, limit: float, runner: Runner, label: str) -> Tally:
     tiles = [(a, b) for a in _slices(len(first.ranks)) for b in _slices(len(second.ranks))]
     count = min(8, -(-len(tiles) // 4))
-    tasks = [Task(str(at), tiles[at::count], len(tiles[at::count])) for at in range(count)]
+    tasks = [Task(str(at), tiles[at::count], 20.0 * len(tiles[at::count])) for at in range(count)]
     total, *others = runner.map(_strip, _Job(first, second, limit), tasks, label)
     for other in others:
         total.n_tested += other.n_tested

@@ -46,7 +46,7 @@ def embed(apart: Floats, seed: int) -> Floats:
 def clusters_of(points: Floats) -> Indices:
     """Ward's, in the number with the best silhouette and no tiny cluster; 1 is the largest."""
     tree, least = linkage(points, "ward"), max(_SMALLEST, _SMALLEST_SHARE * len(points))
-    cuts = [fcluster(tree, k, "maxclust") - 1 for k in range(2, MOST_CLUSTERS + 1)]
+    cuts = [fcluster(tree, k, "maxclust").astype(np.intp) - 1 for k in range(2, MOST_CLUSTERS + 1)]
     usable = [cut for cut in cuts if cut.any() and np.bincount(cut).min() >= least] or cuts[:1]
     best = max(usable, key=lambda cut: silhouette(points, cut, "euclidean"))
     return np.asarray(np.argsort(np.argsort(-np.bincount(best), kind="stable"))[best] + 1)

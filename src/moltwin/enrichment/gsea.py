@@ -59,7 +59,7 @@ class Ranking:
                 f"The groups have {in_group.sum()} and {(~in_group).sum()} patients, and GSEA "
                 f"needs {MIN_GROUP} in each."
             )
-        return Ranking.of_patients(expression, 1.0 * in_group, signal_to_noise)
+        return Ranking.of_patients(expression, in_group.astype(float), signal_to_noise)
 
     @property
     def tied(self) -> float:

@@ -34,7 +34,7 @@ def levels(analyte: Analyte) -> tuple[pd.DataFrame, list[str]]:
     notes = []
     if conversion.logarithm:
         depth = "divided by each sample's depth and " * (len(conversion.reference) > 0)
-        notes.append(f"its values were {depth}taken as logarithms.")
+        notes.append(f"the values were {depth}taken as logarithms.")
     if not usable.all():
         why = "constant, barely counted" if recipe.min_reads else "constant"
         notes.append(f"{(~usable).sum():,} features are {why} or mostly missing, and left out.")
@@ -55,7 +55,7 @@ def outcome_scores(outcome: Outcome) -> Floats:
     For time to event it is the log-rank score: the event, less the cumulative hazard so far.
     """
     if isinstance(outcome, Continuous):
-        return pd.Series(outcome.values).rank().to_numpy()
+        return np.asarray(pd.Series(outcome.values).rank())
     if isinstance(outcome, Survival):
         order = np.argsort(outcome.time, kind="stable")
         scores, events = np.empty(len(order)), outcome.labels[order]

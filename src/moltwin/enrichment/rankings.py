@@ -1,5 +1,6 @@
 """Genes with a score each, from a `.rnk` file or a table of differential expression."""
 
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -37,22 +38,17 @@ def read_ranking(path: str | Path, score: str | None = None) -> tuple[pd.Series,
             f"{path} has no scores. Put a gene and its score on each line; a list of genes alone "
             "goes to --genes."
         )
-    table = pd.DataFrame(body).fillna("")
-    table = table.loc[:, (table != "").any() | (table.columns < len(header))]
-    header += [""] * (max(map(len, body)) - len(header))
-    numeric = [
-        at
-        for at, cells in table.items()
-        if 2 * sum(map(_is_number, cells[:500])) > sum(map(bool, map(category, cells[:500])))
-    ]
-    genes = gene_column(header)
+    table = list(zip_longest(*body, fillvalue=""))
+    header += [""] * (len(table) - len(header))
+    filled = [at for at, cells in enumerate(table) if any(cells)]
+    numeric = [at for at in filled if _mostly_numbers(table[at])]
+    genes = gene_column(header[: len(table)])
     if genes is None:
-        filled = [at for at, cells in table.items() if any(cells)]
         genes = next((at for at in filled if at not in numeric), filled[0])
     columns = {header[at] or f"column {at + 1}": at for at in numeric if at != genes}
     name = _score_column(columns, score, path)
-    names, notes = repair_dates(table[genes].tolist())
-    scores = _numbers(table[columns[name]].set_axis(names), name, path)
+    names, notes = repair_dates(table[genes])
+    scores = _numbers(pd.Series(table[columns[name]], names, dtype=object), name, path)
     if first_named([name], _RATIOS) and (scores.dropna() > 0).all():
         scores = pd.Series(np.log2(scores))
         notes.append(f"{name!r} is a ratio, so its logarithm is the score.")
@@ -64,6 +60,11 @@ def read_ranking(path: str | Path, score: str | None = None) -> tuple[pd.Series,
 
 def _is_number(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell))
+
+
+def _mostly_numbers(cells: tuple[str, ...]) -> bool:
+    known = list(islice(filter(category, cells), 500))
+    return 2 * sum(map(_is_number, known)) > len(known)
 
 
 def _parted(rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:

@@ -1,6 +1,5 @@
 """The biology of a search's winner: its features, their gene sets, and the patients."""
 
-from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
 
@@ -37,13 +36,13 @@ def _labels(features: pd.DataFrame) -> list[str]:
     return list(map(_label, features["feature"], features["analyte"]))
 
 
-def _nodes(
-    axes: Axes, x: Iterable[float], y: Iterable[float], rows: pd.DataFrame, areas: pd.Series
-) -> tuple[Any, list[Line2D]]:
-    """Shaped by analyte and coloured by correlation. Returns the colours and the shapes' keys."""
-    rows = rows.assign(x=x, y=y, area=areas, correlation=rows["correlation"].fillna(0.0))
-    limit, keys = max(0.3, rows["correlation"].abs().max()), []
-    for (analyte, own), shape in zip(rows.groupby("analyte"), cycle(_SHAPES), strict=False):
+def _nodes(axes: Axes, rows: pd.DataFrame, biology: Biology) -> tuple[Any, list[Line2D]]:
+    """At `x` and `y`, shaped by analyte and coloured by correlation; returns colours and keys."""
+    both = pd.concat([biology.features, biology.genes])  # so that the figures share their keys
+    shapes = dict(zip(both["analyte"].unique(), cycle(_SHAPES), strict=False))
+    limit, keys = max(0.3, both["correlation"].abs().max()), []
+    for analyte, own in rows.fillna({"x": 0.0, "correlation": 0.0}).groupby("analyte"):
+        shape = shapes[analyte]
         colours = axes.scatter(
             own["x"], own["y"], own["area"], own["correlation"], marker=shape, cmap=DIVERGING,
             vmin=-limit, vmax=limit, edgecolors=INK, linewidths=0.5, zorder=3, clip_on=False,
@@ -60,7 +59,7 @@ def correlation_map(biology: Biology) -> Figure | None:
     figure = Figure(figsize=(9, 1.6 + 0.22 * len(rows)), layout="constrained")
     dots, cells = figure.subplots(1, 2, sharey=True)
     areas = 12 + 150 * rows["importance"] / rows["importance"].max()
-    _, keys = _nodes(dots, rows["correlation"].fillna(0.0), places, rows, areas)
+    _, keys = _nodes(dots, rows.assign(x=rows["correlation"], y=places, area=areas), biology)
     reach = max(0.3, 1.15 * rows["correlation"].abs().max())
     dots.axvline(0, color=GREY, linewidth=0.8)
     dots.grid(axis="y")
@@ -98,7 +97,9 @@ def network(biology: Biology) -> Figure | None:
     axes.add_collection(LineCollection(curves, colors=GREY, linewidths=0.7, alpha=0.7))
     fills = np.where(sets["q_value"] < LEVEL, _GREEN, "white")
     axes.scatter(0 * left, left, 130, fills, edgecolors=_GREEN, linewidths=1.6, zorder=3)
-    colours, keys = _nodes(axes, 0 * right + 1, right, genes, _area(genes["frequency"]))
+    colours, keys = _nodes(
+        axes, genes.assign(x=1, y=right, area=_area(genes["frequency"])), biology
+    )
     titles = set_labels(list(names), 50)
     labels = [f"{name}\nFDR {q:.2g}" for name, q in zip(titles, sets["q_value"], strict=True)]
     axes.set_yticks(left, labels, fontsize=7.5)
@@ -162,7 +163,7 @@ def clustergram(biology: Biology) -> Figure | None:
     patients, clusters = patients.loc[values.index[columns]], _cluster_colours(patients)
     palette = ListedColormap([*_OUTCOMES.values(), *clusters.values()])
     codes = [
-        pd.Index(list(_OUTCOMES)).get_indexer(patients["outcome"]),
+        patients["outcome"].map(list(_OUTCOMES).index),
         patients["cluster"] + len(_OUTCOMES) - 1,
     ]
     strips, cells = panels[1, 1], panels[2, 1]
@@ -194,4 +195,4 @@ def _tree(axes: Axes, values: np.ndarray, side: str) -> list[int]:
     axes.add_collection(LineCollection(list(lines), colors=INK, linewidths=0.5))
     axes.set(xlim=span if side == "top" else rise[::-1], ylim=rise if side == "top" else span)
     axes.set_axis_off()
-    return list(drawn["leaves"])
+    return drawn["leaves"] or []

@@ -30,7 +30,7 @@ def heatmap(result: Correlation) -> Figure | None:
     rows, columns = similar_together(known), similar_together(known.T)
     cells = result.matrix.iloc[rows, columns]
     figure, axes = canvas(9, 2.2 + 0.17 * len(cells))
-    image = signed_cells(axes, cells, max(0.5, known.abs().max(axis=None)))
+    image = signed_cells(axes, cells, max(0.5, np.abs(known.to_numpy()).max()))
     down, across = np.nonzero(result.passes.iloc[rows, columns].to_numpy())
     axes.scatter(across, down, 7, INK, edgecolors="white", linewidths=0.4)
     axes.set_yticks(range(len(rows)), map(shortened, cells.index), fontsize=7.5)

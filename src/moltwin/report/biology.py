@@ -43,7 +43,7 @@ def write_biology(biology: Biology, out: Path, *, overwrite: bool) -> dict[str, 
         "result": biology,
         "figures": figures,
         "sets": [] if sets is None else sets.head(_SETS_LISTED).to_dict("records"),
-        "clear": mapped.silhouette >= CLEAR_SILHOUETTE,
+        "distinct": mapped.silhouette >= CLEAR_SILHOUETTE,
         "differences": _differences(mapped.comparisons),
     }
 

@@ -36,6 +36,12 @@ def correlation_verdict(result: Correlation) -> list[str]:
         )
     elif result.enrichment is not None:
         lines.append("No gene set is over-represented among the correlated genes as a whole.")
+    each = result.enrichment_by_feature
+    if each is not None and len(each) and (best := each.iloc[0])["q_value"] < result.fdr:
+        lines.append(
+            f"For one feature, the clearest set is {best['gene_set']}, among the genes with a "
+            f"{best['direction']} correlation with {best['feature']}."
+        )
     return lines
 
 
@@ -51,7 +57,7 @@ def write_correlation_report(
     ResultFolder(out, _OUTPUTS, overwrite).claim(result.fingerprint)
     write_numbers(out, {name: getattr(result, name) for name in _TABLES}, result.summary(), _DIGITS)
     figures = {"correlations": as_svg(heatmap, result), "gene_sets": None}
-    if result.enrichment is not None:
+    if result.enrichment is not None and result.enrichment["p_value"].min() < result.fdr:
         figures["gene_sets"] = as_svg(partial(enrichment_bars, fdr=result.fdr), result.enrichment)
     return write_page(
         out, "correlation.html", figures, result=result, verdict=correlation_verdict(result)

@@ -14,6 +14,7 @@ from moltwin.prognosis.result import SearchResult
 from moltwin.prognosis.tables import TABLE_METRICS
 from moltwin.report.biology import FOLDER, OUTPUTS, write_biology
 from moltwin.report.methods import methods
+from moltwin.report.model_card import CARD_FILES, write_model_card
 from moltwin.report.output import write_numbers, write_page
 from moltwin.report.verdict import verdict
 from moltwin.stats.metrics import METRIC_NAMES
@@ -43,7 +44,7 @@ _DIGITS = 10
 
 def search_folder(path: Path, *, overwrite: bool) -> ResultFolder:
     outputs = ["report.html", "summary.json", "model.mtw", *(f"{name}.csv" for name in _TABLES)]
-    outputs += [f"{FOLDER}/{name}" for name in OUTPUTS]
+    outputs += [f"{FOLDER}/{name}" for name in OUTPUTS] + list(CARD_FILES)
     return ResultFolder(path, [*outputs, *(f"figures/{name}.svg" for name in _FIGURES)], overwrite)
 
 
@@ -54,9 +55,9 @@ def write_report(
     biology: Biology | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Write report.html, summary.json, model.mtw, the tables and the figures; return the report.
+    """Write report.html, summary.json, model.mtw and its card, tables and figures.
 
-    `biology`, from `interpret`, adds a section.
+    It returns the report. `biology`, from `interpret`, adds a section.
     """
     if biology and biology.search != result.fingerprint:
         raise InputError("That biology is of another search. Call interpret on this result.")
@@ -65,6 +66,7 @@ def write_report(
     section = biology and write_biology(biology, out, overwrite=overwrite)
     write_numbers(out, {name: getattr(result, name) for name in _TABLES}, result.summary(), _DIGITS)
     result.model.save(out / "model.mtw", overwrite=True)
+    write_model_card(result.model, out, overwrite=True)
     figures = {name: svg for name, draw in _FIGURES.items() if (svg := as_svg(draw, result))}
     return write_page(
         out,
