@@ -45,7 +45,10 @@ def read_named(paths: list[Path]) -> dict[str, "mt.Cohort"]:
     places = [path.resolve() for path in paths]
     if len(set(places)) < len(places):
         raise InputError("A cohort is named twice. Give each once.")
-    names = [(p.parent if p.name == "study.toml" else p).name.split(".")[0] for p in places]
+    generic = ("study", "clinical")
+    names = [
+        p.name if p.is_dir() else p.parent.name if p.stem in generic else p.stem for p in places
+    ]
     if len(set(names) - {""}) < len(names):
         names = [str(path) for path in paths]
     return {name: mt.read(path) for name, path in zip(names, paths, strict=True)}

@@ -3,7 +3,7 @@
 Training patients get scores from fits that left them out, so that the learners can be weighed.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,7 @@ _MOST_CLINICAL_TERMS = 30  # beyond this, the few that matter must be looked for
 
 _BAGS, _STEP_SIZE, _MOLECULAR_STEPS, _CLINICAL_STEPS = 5, 0.1, 25, 50
 _KNOTS = 17
+_LINEAR = 0.5  # ranks alone are blind to a feature that a platform moves out of the training range
 _SHORTEST = 0.05  # a squared length, relative to the mean, below which it is not divided out
 _CHUNK = 4096
 
@@ -76,11 +77,12 @@ class ClinicalLearner:
 @storable("ranking")
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Each feature's standardised rank among the training patients."""
+    """Each feature's standardised rank among the training patients, and a `linear` share of itself."""
 
     knots: Singles
     mean: Singles
     scale: Singles
+    linear: float = 0.0
 
     def check(self) -> None:
         require(self.knots.ndim == 2, "knots")
@@ -100,7 +102,9 @@ class Ranking:
     def apply(self, values: Singles, columns: Indices) -> Singles:
         ranks = rank_by_knots(values, columns, self.knots)
         ranks -= self.mean[:, None]
-        ranks *= self.scale[:, None]
+        ranks *= self.scale[:, None] * np.float32(1 - self.linear)
+        if self.linear:
+            ranks += np.float32(self.linear) * values[columns]
         return ranks
 
 
@@ -187,7 +191,7 @@ def _clinical(design: Design, wide: bool) -> tuple[ClinicalLearner, Floats]:
 
 def _molecular(design: Design) -> tuple[MolecularLearners, Floats]:
     training = design.matrix.values[design.columns].take(design.rows, axis=1)
-    ranking = Ranking.of(training)
+    ranking = replace(Ranking.of(training), linear=_LINEAR)
     ranks = ranking.apply(training, np.arange(len(training)))
     sparse, sparse_held_out = _bagged_boosting(design, ranks, _MOLECULAR_STEPS)
 
