@@ -77,7 +77,7 @@ class ClinicalLearner:
 @storable("ranking")
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Each feature's standardised rank among the training patients, and a `linear` share of itself."""
+    """Each feature's standardised rank in training, mixed with a `linear` share of itself."""
 
     knots: Singles
     mean: Singles
