@@ -152,11 +152,11 @@ def test_absent_columns_are_judged_by_their_weight(rna_model, fresh):
 
 
 def test_recoded_columns_and_absent_tables_count_as_absent(model, fresh):
-    fresh["clinical"] = fresh["clinical"].assign(sex=1, age=np.nan)
+    fresh["clinical"] = fresh["clinical"].assign(sex=1, age=np.nan, stage="localised")
     del fresh["protein"]
     fresh["rna"] = fresh["rna"].iloc[5:]
     result = mt.validate(model, cohort_of(fresh), impute_absent=True)
-    assert set(result.absent["column"]) == {"sex", "age", *model.needs.get("protein", [])}
+    assert set(result.absent["column"]) == {"sex", "age", "stage", *model.needs.get("protein", [])}
     fresh["clinical"] = fresh["clinical"][["os_months", "os_event"]]
     result = mt.validate(model, cohort_of(fresh), impute_absent=True)
     assert result.cohorts[["patients", "without_inputs"]].to_numpy().tolist() == [[195, 5]]
@@ -191,6 +191,9 @@ def test_several_cohorts_are_pooled_and_each_patient_counts_once(model, fresh):
 def test_too_few_events_and_unsupported_horizons_are_refused(rna_model, fresh):
     with pytest.raises(mt.InputError, match="--horizon is 900"):
         mt.validate(rna_model, cohort_of(fresh), horizon=900)
+    tied = fresh["clinical"].assign(os_months=5.0, os_event=1)
+    with pytest.raises(mt.InputError, match="not all at the last time"):
+        mt.validate(rna_model, cohort_of(fresh | {"clinical": tied}))
     fresh["clinical"]["os_event"] = 0
     with pytest.raises(mt.InputError, match="too few events"):
         mt.validate(rna_model, cohort_of(fresh))

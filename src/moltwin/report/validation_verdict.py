@@ -99,6 +99,8 @@ def _calibration(result: Validation) -> str:
     if _excludes_one(slope):
         faults.append("too close together" if slope.estimate > 1 else "too far apart")
     judged = f"are {' and '.join(faults)}" if faults else "show no clear miscalibration"
+    if not faults and max(level.high - level.low, slope.high - slope.low) > 1:
+        judged = "cannot be judged closely"
     by = f" by {result.horizon:.3g} months" if result.horizon else ""
     curable = faults and result.score.low > 0.5 and not result.site
     return (

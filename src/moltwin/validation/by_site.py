@@ -65,7 +65,9 @@ def validate_by_site(
             inside = (keys == key).to_numpy()
             try:
                 require_events(outcome.take(np.flatnonzero(inside)), name)
-                require_events(outcome.take(np.flatnonzero(~inside)), f"The cohort without {name}")
+                require_events(
+                    outcome.take(np.flatnonzero(~inside)), f"the sites other than {name}"
+                )
             except InputError as error:
                 skipped[name] = str(error)
                 advance(1)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from moltwin.arrays import Floats, Mask, Singles
-from moltwin.cohort import Analyte, Cohort, cells
+from moltwin.cohort import CLINICAL, Analyte, Cohort, cells
 from moltwin.cohort.names import plain
 from moltwin.errors import InputError, some
 from moltwin.prognosis.model import Model
@@ -45,7 +45,7 @@ def _column_weights(model: Model) -> dict[str, pd.Series]:
 
 
 def _usable(analyte: Analyte, columns: pd.Index, levels: Mapping[str, list[str]]) -> Mask:
-    """A column that is empty, or holds no category known from training, is as good as absent."""
+    """A column that is empty, or holds nothing that training could read, is as good as absent."""
     if analyte.absent_is_zero:
         return np.ones(len(columns), dtype=bool)
     table = analyte.table
@@ -58,7 +58,11 @@ def _usable(analyte: Analyte, columns: pd.Index, levels: Mapping[str, list[str]]
     for name, dtype in found.dtypes.items():
         if name in levels or dtype.kind == "O":
             known = set(cells.categories(found[name])) - {""}
-            filled[str(name)] = bool(known & set(levels.get(str(name), known)))
+            if name in levels:
+                known &= set(levels[str(name)])
+            elif cells.form_of(found[name]) == "text":
+                known = {t for t in known if {cells.number(t), cells.stage(t)} != {None}}
+            filled[str(name)] = bool(known)
     return filled.reindex(columns, fill_value=False).to_numpy(dtype=bool)
 
 
@@ -73,7 +77,8 @@ class Coverage:
         """If `analytes` are named, the cohort's others count as absent."""
         tables, parts = source_tables(cohort, model.needs, analytes), []
         for source, weights in _column_weights(model).items():
-            levels = model.inputs[source].levels if source in model.inputs else {}
+            direct = model.inputs.get(source)
+            levels = direct.levels | direct.forms.orders if direct else {}
             found = source in tables and _usable(tables[source], weights.index, levels)
             own = {"column": weights.index, "weight": weights.to_numpy(), "found": found}
             parts.append(pd.DataFrame({"analyte": source, **own}))
@@ -106,6 +111,11 @@ class Coverage:
             "weight_absent": columns["weight"].mask(columns["found"], 0.0),
         }
         return pd.DataFrame(sums).groupby(columns["analyte"], sort=False).sum()
+
+    def readable(self, clinical: pd.DataFrame) -> pd.DataFrame:
+        """The table without the columns that are coded in another way."""
+        keys = set(self.absent.loc[self.absent["analyte"] == CLINICAL, "column"].map(plain))
+        return clinical.drop(columns=[name for name in clinical if plain(str(name)) in keys])
 
     def require(self, place: str, *, impute: bool) -> None:
         share = self.weight_absent

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import astuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -20,13 +21,15 @@ from moltwin.stats.slope import calibration_slope
 from moltwin.validation.endpoint import gives_chances
 from moltwin.validation.sample import Sample, stacked
 
+_LEAST_RISK = 1e-6  # before the first event of training, none is expected
+
 
 def ranking_metric(sample: Sample) -> str:
     return "c_index" if isinstance(sample.outcome, Survival) else "auc"
 
 
 def choose_horizon(samples: Sequence[Sample], asked: float | None) -> float | None:
-    """One month for all cohorts, within their follow-up and the model's."""
+    """One month for all cohorts, within the model's follow-up and most of theirs."""
     outcome = samples[0].outcome
     if not isinstance(outcome, Survival):
         if asked is not None:
@@ -43,10 +46,14 @@ def choose_horizon(samples: Sequence[Sample], asked: float | None) -> float | No
             )
         require_supported(time, event, asked)
         return float(asked)
-    with suppress(InputError):
-        last = min(end, float(supported_times(time, event).grid[-1]))
-        return even_horizon(time, event, last) or min(float(np.median(time[event])), last) or None
-    return None
+    reaches = []
+    for sample in samples:
+        with suppress(InputError):
+            reaches.append(supported_times(*sample.held_out.follow_up).grid[-1])
+    if not reaches:
+        return None
+    last = min(end, float(np.quantile(reaches, 0.25)))
+    return even_horizon(time, event, last) or min(float(np.median(time[event])), last) or None
 
 
 def as_binary(sample: Sample, horizon: float | None) -> HeldOut | None:
@@ -82,10 +89,9 @@ def measures(sample: Sample, horizon: float | None) -> dict[str, Interval]:
         return found
     observed, expected = observed_risk(binary), float(expit(odds).mean())
     null = np.full(len(odds), logit(observed.estimate))
+    if expected > _LEAST_RISK:
+        found["observed_expected"] = Interval(*(part / expected for part in astuple(observed)))
     return found | {
-        "observed_expected": Interval(
-            observed.estimate / expected, observed.low / expected, observed.high / expected
-        ),
         "brier": metric_interval("brier", odds, binary),
         "null_brier": metric_interval("brier", null, binary),
         "brier_gain": paired_difference("brier", null, odds, binary),

@@ -102,8 +102,8 @@ class Validation:
 
         headline, counts = self.pooled[self.metric], self.cohorts.select_dtypes("integer").sum()
         coverage = self.coverage.set_index("analyte").groupby("cohort")
-        cohorts: dict[Any, dict[Any, Any]] = {
-            name: row
+        cohorts = {
+            str(name): row
             | intervals(self.measures[str(name)])
             | {"analytes": coverage.get_group(name).drop(columns="cohort").to_dict("index")}
             for name, row in self.cohorts.to_dict("index").items()
@@ -114,7 +114,7 @@ class Validation:
         return {
             "metric": self.metric,
             **intervals(self.overall),
-            **{name: int(count) for name, count in counts.items()},
+            **{str(name): int(count) for name, count in counts.items()},
             "heterogeneity": spread | {"prediction": asdict(headline.prediction)},
             "cohorts": cohorts,
             **{name: rows(getattr(self, name)) for name in tables},

@@ -12,7 +12,7 @@ from scipy.special import logit
 
 from moltwin.arrays import Floats, Indices, Mask, Singles
 from moltwin.cohort import Binary, Cohort, Continuous, Horizon, Question, Study, Survival
-from moltwin.cohort.outcomes import EventOutcome, class_sizes
+from moltwin.cohort.outcomes import EventOutcome, Outcome, class_sizes
 from moltwin.cohort.question import listed
 from moltwin.errors import InputError
 from moltwin.models.survival.curves import Curves
@@ -45,14 +45,25 @@ def narrowed(study: Study, kept: Mask, step: str) -> Study:
     return replace(study, cohort=study.cohort.take(outcome.patients), outcome=outcome, flow=flow)
 
 
-def require_events(outcome: EventOutcome, place: str) -> None:
+def require_events(outcome: Outcome, place: str) -> None:
+    assert not isinstance(outcome, Continuous)
     events, others = class_sizes(outcome.labels)
-    timed = isinstance(outcome, Survival)
-    if min(events, events + others - 1 if timed else others) < MIN_PER_CLASS:
+    need = "of each"
+    if isinstance(outcome, Survival):
+        need, first = "events", outcome.time[outcome.event].min(initial=np.inf)
+        # The first event needs someone who outlasts it, or no pair can be compared.
+        enough = ((outcome.time > first) | ((outcome.time == first) & ~outcome.event)).any()
+    else:
+        enough = others >= MIN_PER_CLASS
+    if events < MIN_PER_CLASS or not enough:
         raise Unscorable(
-            f"{place} has too few events to judge a model: {events} new patients with the event "
-            f"and {others} without, where {MIN_PER_CLASS} {'events' if timed else 'of each'} are "
-            "needed."
+            f"There are too few events in {place} to judge a model: {events} new patients have the "
+            f"event and {others} do not, and {MIN_PER_CLASS} {need} are needed"
+            + (
+                ", not all at the last time."
+                if need == "events" and events >= MIN_PER_CLASS
+                else "."
+            )
         )
 
 
@@ -96,7 +107,7 @@ class Sample:
         for reason, (records, step) in steps.items():
             here = cohort.take(study.outcome.patients)
             found = [record.find(here, study.outcome) for record in records]
-            known, namesakes = np.reshape(found, (-1, 2, len(here))).any(axis=0)
+            known, namesakes = np.reshape(found, (-1, 2, len(here))).sum(axis=0) > 0
             where = "in training" if reason == "seen" else "in an earlier cohort"
             if known.all():
                 raise Unscorable(
@@ -111,9 +122,11 @@ class Sample:
             left_out[reason] = int(known.sum())
             study = narrowed(study, ~known, step) if records else study
 
+        require_events(study.outcome, name)
         here = cohort.take(study.outcome.patients)
         coverage = Coverage.of(model, here, analytes)
         coverage.require(name, impute=impute_absent or bool(analytes))
+        here.clinical = coverage.readable(here.clinical)
         values, present = model.features(here, analytes=coverage.analytes, impute_absent=True)
         assayed = np.any(list(present.values()), axis=0)
         left_out["without_inputs"] = int((~assayed).sum())
