@@ -15,6 +15,7 @@ from moltwin.explanations.walks import AVERAGE, walk_of
 from moltwin.models.rules import no_effect
 
 MODELS = ("fusion", "ridge_cox", "random_forest", "survival_forest", "cox_nnet", "deepprog")
+MOST_EVALUATIONS = 60_000
 SERIAL = mt.Runner(1)
 
 
@@ -37,15 +38,16 @@ def timed(work, *arguments, **options):
     return work(*arguments, **options), time.process_time() - start
 
 
-def by_shap(rule, patient, seed):
-    """Its model-agnostic explainer, with the same reference and the fewest orders it allows."""
+def by_shap(rule, patient, pairs, seed):
+    """Its model-agnostic explainer, with the same reference and this many pairs of orders."""
 
     def score(rows):
         return rule.score(np.array(rows.T, np.float32, order="C"), np.arange(len(rows)))
 
     masker = shap.maskers.Independent(np.full((1, len(patient)), AVERAGE))
     explainer = shap.PermutationExplainer(score, masker, seed=seed)
-    return explainer(patient[None], max_evals=2 * len(patient) + 1, silent=True).values[0]
+    evaluations = pairs * (2 * len(patient) + 1)
+    return explainer(patient[None], max_evals=evaluations, silent=True).values[0]
 
 
 def explanations(name, cohort, seed):
@@ -55,8 +57,12 @@ def explanations(name, cohort, seed):
     result, many = timed(mt.explain, model, cohort, patients=cohort.patients[:40], runner=SERIAL)
     gap = np.abs(result.base + result.analytes.sum(axis=1) - result.total).max()
     patient = model.features(cohort)[0][:, 1].copy()
-    by_shap(no_effect(), patient[:3], seed)  # compiles its kernels
-    theirs, peer = timed(by_shap, model.rule, patient, seed)
+    by_shap(no_effect(), patient[:3], 1, seed)  # compiles its kernels
+    walk, owners = walk_of(model.rule), np.arange(len(patient))
+    # shap gets as many orders as moltwin, which needs none for a sum, but no more than is bearable.
+    pairs = 1 if result.method == "terms" else shapley.pairs_for(walk, walk.matters(patient).sum())
+    pairs = int(min(pairs, max(2, MOST_EVALUATIONS // (2 * len(patient)))))
+    theirs, peer = timed(by_shap, model.rule, patient, pairs, seed)
     row = {
         "model": name,
         "features": len(patient),
@@ -69,7 +75,6 @@ def explanations(name, cohort, seed):
         "shap's error": "",
     }
     if result.method != "terms":
-        walk, owners = walk_of(model.rule), np.arange(len(patient))
         ours, *others = (shapley.shapley_values(walk, patient, owners, k) for k in range(21))
         truth = np.mean(others, axis=0)
         for key, found in (("error", ours), ("shap's error", theirs)):

@@ -63,7 +63,7 @@ def test_listed_coefficients_give_the_risk(model, elsewhere, tmp_path):
 @pytest.mark.parametrize("nested", [True, False])
 def test_a_search_gives_its_kind_of_estimate(nested, cohort, tmp_path):
     result = mt.search(cohort, endpoint="status", models="block_ridge", cv="3x1", nested=nested)
-    text = words(mt.write_model_card(result.model, tmp_path))
+    text = words(mt.write_report(result, tmp_path).with_name("model_card.html"))
     assert "best of 7 candidates" in text
     if nested:
         clinical = result.performance.baselines["clinical"].metrics["auc"].estimate
@@ -100,7 +100,8 @@ def test_validations_of_this_model_alone(model, cohort, elsewhere, command, tmp_
     text = words(tmp_path / "c" / "model_card.html")
     assert "In north, south (150 patients" in text
     assert f"pooled C-index is {result.score}" in text
-    assert "better than chance in external validation" in text
+    alone = mt.write_model_card(own, tmp_path / "b", validations=[mt.validate(own, elsewhere)])
+    assert "ranked patients better than chance in external validation" in words(alone)
     assert words(mt.write_model_card(own, tmp_path / "d", validations=result)) == text
 
     updated = mt.recalibrate(own, elsewhere)

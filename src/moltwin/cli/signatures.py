@@ -61,8 +61,8 @@ def derive(
     """Choose poor- and good-prognosis genes, write them to signature.gmt, and print them as CSV."""
     refuse_results_among_data(out, cohort)
     del question["jobs"]
-    options = {"analyte": analyte, "most": most, "model": model, "paper": paper, "seed": seed}
-    _present(mt.derive_signature(mt.read(cohort), **options, **question), out, overwrite)
+    question |= {"analyte": analyte, "most": most, "model": model, "paper": paper, "seed": seed}
+    _present(mt.derive_signature(mt.read(cohort), **question), out, overwrite)
 
 
 @signature.command()
@@ -87,5 +87,5 @@ def score(
     if out:
         refuse_results_among_data(out, cohort)
     runner = mt.Runner(jobs, mt.TerminalProgress())
-    options = {"down": down, "analyte": analyte, "random": random, "seed": seed, "runner": runner}
-    _present(mt.score_signature(genes, mt.read(cohort), **options, **question), out, overwrite)
+    question |= {"down": down, "analyte": analyte, "random": random, "seed": seed}
+    _present(mt.score_signature(genes, mt.read(cohort), runner=runner, **question), out, overwrite)

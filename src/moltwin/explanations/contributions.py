@@ -23,7 +23,7 @@ def split_scores(
     width = int(owners.max(initial=-1)) + 1
     if type(rule) is LinearRule or type(rule) is FusionRule:
         pairs = zip(owners, rule.terms(values).T, strict=True)
-        terms = np.array([np.bincount(own, weights, width) for own, weights in pairs])
+        terms = np.array([np.bincount(own, weights, width) for own, weights in pairs], float)
         return getattr(rule, "intercept", 0.0), terms, "terms"
     walk = walk_of(rule)
     base = float(rule.score(walk.average[:, None], np.arange(1))[0])

@@ -61,7 +61,7 @@ class Explanation:
     @cached_property
     def analytes(self) -> pd.DataFrame:
         """Patients x analytes: the features' sum or, where it was not measured, `unmeasured`."""
-        sums = {name: self.contributions[name].sum(axis=1) for name in self.unmeasured}
+        sums = {name: self.contributions[[name]].sum(axis=1) for name in self.unmeasured}
         return self.unmeasured.fillna(pd.DataFrame(sums))
 
     @cached_property

@@ -14,7 +14,7 @@ from moltwin.arrays import Floats, Indices, Singles
 from moltwin.explanations.walks import Walk
 from moltwin.tasks import derive_seed
 
-MOST_EXACT = 11  # players
+MOST_EXACT = 12  # players
 
 _FEWEST_PAIRS, _MOST_PAIRS = 2, 128
 
@@ -34,6 +34,11 @@ def shapley_values(walk: Walk, patient: Singles, owners: Indices, seed: int = 0)
     return values
 
 
+def pairs_for(walk: Walk, players: int) -> int:
+    """How many orders are sampled, each with its reverse."""
+    return min(max(walk.steps // (2 * players), _FEWEST_PAIRS), _MOST_PAIRS)
+
+
 def _exact(walk: Walk, patient: Singles, players: Indices) -> Floats:
     n = int(players.max()) + 1
     joined = (np.arange(2**n) >> np.arange(n)[:, None]) % 2 == 1
@@ -45,7 +50,7 @@ def _exact(walk: Walk, patient: Singles, players: Indices) -> Floats:
 
 def _sampled(walk: Walk, patient: Singles, players: Indices, seed: int) -> Floats:
     n = int(players.max()) + 1
-    turns = _turns(n, min(max(walk.steps // (2 * n), _FEWEST_PAIRS), _MOST_PAIRS), seed)
+    turns = _turns(n, pairs_for(walk, n), seed)
     changes = np.diff(walk.scores(patient, players, turns), axis=1)
     values: Floats = np.take_along_axis(changes, turns - 1, axis=1).mean(axis=0)
     return values

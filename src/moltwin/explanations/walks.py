@@ -28,7 +28,7 @@ class Walk:
     """`steps` is the number of mixed patients that one patient's sampled orders may cost."""
 
     rule: DetachedRule
-    steps = 2048
+    steps = 4096
 
     @cached_property
     def average(self) -> Singles:

@@ -27,7 +27,7 @@ def reading(row: dict[Any, Any]) -> str:
         return f"{name} (derived, {row['standardised']:+.1f} SD)"
     value = row["value"]
     shown = f"{value:,.0f}" if isinstance(value, float) and 1e3 <= abs(value) < 1e9 else value
-    return f"{name} = {f'{shown:.3g}' if isinstance(shown, float) else shortened(str(shown), 20)}"
+    return f"{name} = {f'{shown:.3g}' if isinstance(shown, float) else shortened(str(shown), 28)}"
 
 
 def _bars(table: pd.DataFrame) -> list[tuple[str, float, bool]]:

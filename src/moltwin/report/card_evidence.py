@@ -67,7 +67,10 @@ class Evidence:
                 f"{subject} held in only {passed} of {len(self.external)} external validations."
             )
         elif self.external:
-            answer = f"{subject} was not reliably better than chance in external validation."
+            cohorts = [own for each in self.external for own in each.cohorts.values()]
+            count = sum(own.score.low > 0.5 for own in cohorts)
+            though = f", though it was in {count} of {len(cohorts)} cohorts alone" * bool(count)
+            answer = f"{subject} was not reliably better than chance in validation{though}."
         elif self.score and not self.score.low > 0.5:
             answer = f"{subject} is not reliably better than guessing, even in its own cohort."
         else:
@@ -220,6 +223,8 @@ class Evidence:
             self.score
             and not gain
             and "Its internal estimate was not compared with clinical data alone.",
+            any(found.over_clinical.interval.low <= 0 for found in self.external)
+            and "In validation, it was not reliably better than clinical data alone.",
             unfit and f"Its risks were miscalibrated in {', '.join(dict.fromkeys(unfit))}.",
             not any(found.subgroups for found in self.validations)
             and "Its performance has not been compared between groups, such as by sex or ancestry.",

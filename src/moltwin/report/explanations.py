@@ -45,11 +45,20 @@ def _one_patient(result: Explanation, patient: str) -> list[str]:
         ratio = math.exp(min(total, 700))
         sentences = [f"The model gives {patient} {ratio:.2f} times an average patient's hazard."]
     absent = table["status"] == NOT_MEASURED
-    for verb, sign in (("Raising", 1), ("Lowering", -1)):
+    if len(shares := result.analytes.loc[patient].to_dict()) > 1:
+        each = (
+            f"{name} {shares[name]:+.2f}" for name in sorted(shares, key=lambda n: -abs(shares[n]))
+        )
+        sentences.append(f"By analyte, in {result.scale}: {', '.join(each)}.")
+    for verb, sign in (("raise", 1), ("lower", -1)):
         if rows := table[~absent & (sign * table["contribution"] > 0)].head(3).to_dict("records"):
-            sentences.append(f"{verb} it most: {'; '.join(map(reading, rows))}.")
+            sentences.append(
+                f"The features that {verb} it most are {'; '.join(map(reading, rows))}."
+            )
     if absent.any():
-        sentences.append(f"Not measured: {', '.join(table.loc[absent, 'analyte'])}.")
+        sentences.append(
+            f"Not measured, so only assumed: {', '.join(table.loc[absent, 'analyte'])}."
+        )
     return sentences
 
 
@@ -63,7 +72,7 @@ def _shown(result: Explanation) -> dict[str, str]:
 
 
 def _wide(result: Explanation) -> pd.DataFrame:
-    names = [f"{analyte}.{feature}" for analyte, feature in result.contributions.columns]
+    names = list(map(".".join, result.contributions.columns))
     lacking = result.unmeasured.dropna(axis=1, how="all").add_suffix(" (not measured)")
     return pd.concat([result.contributions.set_axis(names, axis=1), lacking], axis=1)
 

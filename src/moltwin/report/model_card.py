@@ -19,6 +19,9 @@ from moltwin.storage.objects import encode
 from moltwin.storage.tables import to_csv
 from moltwin.validation.result import Validation
 
+# What a run that replaces its results may remove. The checklist holds the author's words.
+CARD_FILES = ("model_card.html", "model_inputs.csv")
+
 _DIGITS = 8
 
 

@@ -23,7 +23,7 @@ def holds(result: Signature | SignatureScores) -> bool:
 
 def _derived(result: Signature) -> list[str]:
     poor, good = ((result.table["prognosis"] == side).sum() for side in (POOR, GOOD))
-    sets = f"{poor} poor-prognosis and {good} good-prognosis genes"
+    sets = f"{poor} of poor prognosis and {good} of good"
     counts = (
         f"Of {result.genes_usable:,} genes in {result.analyte}, {result.passed:,} have "
         f"p ≤ {LEVEL}, where chance would give about {result.expected:,.0f}, and "
@@ -33,7 +33,7 @@ def _derived(result: Signature) -> list[str]:
         return [f"There is no signature: no gene was chosen for {result.outcome}.", counts]
     doubt = "" if result.discoveries else ", but they could all be chance"
     untested = "The signature is untested until it is scored in another cohort."
-    return [f"{sets} were chosen for {result.outcome}{doubt}.", counts, untested]
+    return [f"Genes were chosen for {result.outcome}, {sets}{doubt}.", counts, untested]
 
 
 def _first(result: SignatureScores) -> dict[Any, Any]:
@@ -57,6 +57,8 @@ def _answer(result: SignatureScores, row: dict[Any, Any]) -> str:
             f"Of {count} signatures, {result.linked.sum()} are linked to {outcome} at a "
             f"{LEVEL:.0%} false discovery rate, and {beating} of those beat random genes."
         )
+    if not row["p_value"] >= 0:
+        return "The signature cannot be tested: its genes cancel, and every patient scores alike."
     if not row["q_value"] < LEVEL:
         allowing = f", allowing for the {count} tested" * (row["p_value"] < LEVEL)
         return f"The signature is not reliably linked to {outcome} in this cohort{allowing}."
@@ -66,8 +68,8 @@ def _answer(result: SignatureScores, row: dict[Any, Any]) -> str:
         return f"The signature is linked to {outcome}, but not reliably more than random genes are."
     if not result.adjusted_for:
         return f"The signature is linked to {outcome} more strongly than random genes are."
-    same_way = (row[result.ratio] - 1) * (row[f"adjusted_{result.ratio}"] - 1) > 0
-    beyond = "and" if row["adjusted_p_value"] < LEVEL and same_way else "but not reliably"
+    turns = (row[result.ratio] - 1) * (row[f"adjusted_{result.ratio}"] - 1) < 0
+    beyond = "and" if row["adjusted_p_value"] < LEVEL and not turns else "but not reliably"
     return (
         f"The signature is linked to {outcome} more strongly than random genes are, {beyond} "
         "beyond the clinical baseline."
@@ -79,7 +81,8 @@ def _scored(result: SignatureScores) -> list[str]:
 
     def effect(prefix: str) -> str:
         interval = Interval(*(row[prefix + name] for name in (result.ratio, "low", "high")))
-        return f"{interval}, p = {row[prefix + 'p_value']:.2g}"
+        p_value = row[prefix + "p_value"]
+        return f"{interval}" + f", p = {p_value:.2g}" * bool(p_value >= 0)
 
     name = ("The strongest, " if len(result.table) > MOST_DETAILS else "") + row["signature"]
     adjusted = f"; adjusted for the baseline, {effect('adjusted_')}" * bool(result.adjusted_for)

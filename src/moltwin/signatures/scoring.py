@@ -85,8 +85,9 @@ def score(
             f"{some(coverage['gene'].unique())}: no gene of the signature varies in "
             f"{genes.analyte}. Name another table with --analyte."
         )
-    sizes = {name: ((rows["sign"] > 0).sum(), (rows["sign"] < 0).sum()) for name, rows in used}
-    sizes = {name: (int(up), int(down)) for name, (up, down) in sizes.items()}
+    sizes: dict[Any, tuple[int, int]] = {
+        name: (int((rows["sign"] > 0).sum()), int((rows["sign"] < 0).sum())) for name, rows in used
+    }
     scores = np.vstack(
         [chance.standard_scores(genes.values, members[n][None], sizes[n][0]) for n in members]
     )
@@ -169,7 +170,7 @@ def _detail(scores: Floats, outcome: EventOutcome, random_p: Floats) -> Detail:
 
 
 def _notes(genes: Genes, table: pd.DataFrame, unscored: list[str]) -> list[str]:
-    cases = {
+    cases: dict[str, Any] = {
         f"Not scored, with no usable gene in {genes.analyte}": unscored,
         "Scored from under half of the genes, so this is a weak test": table.index[
             table["genes_used"] < _POOR_COVERAGE * table["genes"]

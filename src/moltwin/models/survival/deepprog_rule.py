@@ -62,6 +62,8 @@ class Member:
         """Patients x groups. `present` is patients x analytes."""
         pairs = zip(features, self.coef, strict=True)
         scores = np.column_stack([own @ coef for own, coef in pairs]) - self.offsets
+        if (present == present[:1]).all():
+            present = present[:1]  # one set of weights serves everyone
         # An absent analyte's row and column become the identity's, which gives it no weight.
         both = present[:, :, None] & present[:, None, :]
         covariances = np.where(both, self.covariance, np.eye(len(self.coef)))
