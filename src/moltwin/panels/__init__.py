@@ -1,1 +1,1 @@
-"""The smallest set of markers that predicts as well as everything."""
+"""Small panels: a few markers that predict nearly as well as everything."""

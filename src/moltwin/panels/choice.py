@@ -1,0 +1,69 @@
+"""Choosing the route and the size from held-out scores. The nested estimate repeats just this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from moltwin.arrays import Floats
+from moltwin.models.calibration import Calibration, platt, standardiser
+from moltwin.models.survival.curves import Curves, calibrate
+from moltwin.stats.intervals import Z_95, half_width
+from moltwin.stats.metrics import HeldOut, merit, tally
+
+RULES = ("plateau", "best", "knee", "one-se")
+LIKENESS = 0.99
+# Where the routes score alike, the broad one does better on new patients.
+_SPARSE_MARGIN = 0.01
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A place in `ROUTES`, and the place among the sizes that each of `RULES` picks."""
+
+    route: int
+    steps: dict[str, int]
+
+
+def choose(scores: Floats, sizes: Sequence[int], held_out: HeldOut, metric: str) -> Choice:
+    """`scores` are routes x the allowed `sizes` x held-out entries."""
+    merits = np.array([merit(metric, own, held_out) for own in scores]).clip(min=0)
+    broad, sparse = merits[:, len(sizes) // 3 :].mean(axis=1)
+    route = int(sparse > broad + _SPARSE_MARGIN)
+    curve, own = merits[route], scores[route]
+    best = int(curve.argmax())
+    width = half_width(tally(metric, own[[best]], held_out).residuals, held_out, pairwise=True)
+    error = float(np.nan_to_num(width[0])) / Z_95
+    # The point furthest above the line from guessing, with no marker, to the best at the cap.
+    knee = np.argmax(curve - max(curve[best] - 0.5, 0) * np.array(sizes) / sizes[-1])
+    steps = _plateau(own), best, int(knee), int(np.argmax(curve >= curve[best] - error))
+    return Choice(route, dict(zip(RULES, steps, strict=True)))
+
+
+def _plateau(scores: Floats) -> int:
+    """The first panel whose scores are nearly the largest one's.
+
+    The top of a flat curve is mostly luck, and this needs no outcomes.
+    """
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    lengths = np.linalg.norm(centred, axis=1)
+    alike = centred @ centred[-1] >= LIKENESS * lengths * lengths[-1]
+    return int(np.argmax(alike & ((lengths > 0) | (lengths[-1] == 0))))
+
+
+def _repeats(held_out: HeldOut) -> float:
+    return len(held_out.patients) / len(np.unique(held_out.patients))
+
+
+def calibration_of(scores: Floats, held_out: HeldOut) -> Calibration:
+    """For a yes-or-no outcome."""
+    own = standardiser(scores)
+    return own.then(
+        platt(own.apply(scores), held_out.labels, held_out.weights / _repeats(held_out))
+    )
+
+
+def calibrated(scores: Floats, held_out: HeldOut, *, timed: bool) -> Calibration | Curves:
+    if timed:
+        return calibrate(scores, *held_out.follow_up, _repeats(held_out))
+    return calibration_of(scores, held_out)
