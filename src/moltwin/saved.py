@@ -8,11 +8,16 @@ from moltwin.models.survival import hidden_nodes  # noqa: F401
 from moltwin.prepare import components  # noqa: F401
 from moltwin.prognosis.model import Model
 from moltwin.storage.archive import read_archive
+from moltwin.subtyping import analyte  # noqa: F401
+from moltwin.subtyping.model import SubtypeModel
 
 
-def load(path: str | Path) -> Model:
+def load(path: str | Path) -> Model | SubtypeModel:
     """Open an `.mtw` file. Nothing in it is run as code."""
-    return load_risk_model(path)
+    model = read_archive(Path(path))
+    if not isinstance(model, Model | SubtypeModel):
+        raise InputError(f"{path} holds no model. Give a file from fit, search, panel or subtypes.")
+    return model
 
 
 def load_risk_model(path: str | Path) -> Model:

@@ -1,5 +1,104 @@
-"""Commands."""
+"""The command that finds molecular subtypes."""
 
-from typer import Typer
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option, Typer, echo
+
+import moltwin as mt
+from moltwin.cli.options import (
+    CohortPath,
+    Jobs,
+    OutFolder,
+    Overwrite,
+    Seed,
+    asks,
+    refuse_results_among_data,
+)
 
 commands = Typer()
+
+
+def _option(metavar: str, description: str) -> Any:
+    return Option(metavar=metavar, help=description)
+
+
+def _named(paths: list[Path]) -> dict[str, Path]:
+    """By the names of their files or folders, or by their whole paths if two of those clash."""
+    paths = list(dict.fromkeys(paths))
+    names = [path.resolve().name for path in paths]
+    return dict(
+        zip(names if len(set(names)) == len(names) else map(str, paths), paths, strict=True)
+    )
+
+
+@commands.command()
+@asks(
+    *("analytes", "endpoint", "time", "event", "time_unit", "start", "date_order", "outcome"),
+    *("positive", "where", "landmark", "include", "exclude"),
+)
+def subtypes(
+    cohort: CohortPath,
+    out: OutFolder,
+    analyte: Annotated[
+        list[str] | None, _option("NAME", "What to cluster; give several as A,B.")
+    ] = None,
+    method: Annotated[
+        str, _option("NAME", "nmf, consensus (resampled k-means) or snf (network fusion).")
+    ] = "nmf",
+    ranks: Annotated[str, _option("A-B", "The numbers of subtypes to try.")] = "2-6",
+    k: Annotated[int | None, _option("N", "Use this many, whatever the evidence.")] = None,
+    runs: Annotated[
+        int | None, _option("N", "Runs at each rank; 30 for nmf, 100 for consensus, 50 for snf.")
+    ] = None,
+    features: Annotated[
+        int, _option("N", "How many of each analyte's most variable features to use.")
+    ] = 1500,
+    labels: Annotated[str | None, _option("COLUMN", "Known subtypes to compare with.")] = None,
+    replicate: Annotated[
+        list[Path] | None,
+        _option("COHORT", "Assign this cohort's patients, and cluster them again; repeatable."),
+    ] = None,
+    gene_sets: Annotated[
+        str | None, _option("FILE|NAME", "A GMT file, or a collection such as hallmark, for GSEA.")
+    ] = None,
+    gene_list: Annotated[
+        Path | None, _option("FILE", "Published genes to compare the markers with.")
+    ] = None,
+    survival_where: Annotated[
+        str | None, _option("CONDITION", "Compare survival again here, as in \"margin == 'R0'\".")
+    ] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+    **question: Any,
+) -> None:
+    """Find molecular subtypes, describe them, and save a model that assigns new patients.
+
+    No outcome is needed. Run again with the same data and options, it resumes.
+    """
+    from moltwin.report.subtype_verdict import subtype_verdict
+    from moltwin.report.subtypes import subtype_folder
+
+    for source in [cohort, *(replicate or [])]:
+        refuse_results_among_data(out, source)
+    folder = subtype_folder(out, overwrite=overwrite)
+    result = mt.subtypes(
+        mt.read(cohort),
+        ",".join(analyte or []),
+        method=method,
+        ranks=ranks,
+        k=k,
+        runs=runs,
+        features=features,
+        labels=labels,
+        replicate={name: mt.read(path) for name, path in _named(replicate or []).items()},
+        gene_sets=gene_sets,
+        gene_list=gene_list,
+        survival_where=survival_where,
+        seed=seed,
+        runner=mt.Runner(jobs, mt.TerminalProgress(), folder.checkpoints, folder.claim),
+        **question,
+    )
+    lines = [" ".join(subtype_verdict(result)), *(f"Note: {note}" for note in result.notes)]
+    echo("\n".join([*lines, f"Report: {mt.write_subtype_report(result, out)}"]), err=True)

@@ -1,1 +1,1 @@
-"""Molecular subtypes: finding them, and assigning new patients."""
+"""Molecular subtypes: finding them, and assigning new patients to them."""

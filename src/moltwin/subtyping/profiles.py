@@ -1,0 +1,131 @@
+"""An analyte made ready for clustering: logged, filled, clipped and centred."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from moltwin.arrays import Floats, Singles
+from moltwin.cohort import Analyte
+from moltwin.cohort.scales import AMOUNTS, judge_scale
+from moltwin.errors import InputError, some
+from moltwin.prepare.conversion import Conversion, Training, fit_steps
+from moltwin.prepare.recipes import ABUNDANCES, Recipe, recipe_for
+from moltwin.prepare.scaling import Scaling
+from moltwin.prepare.sieve import Sieve
+
+_ONE_ASSAY = 100  # features, from which a table of no known kind is taken to have one unit
+_FEWEST_FEATURES = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    """The most variable features of one analyte, in the patients who are clustered.
+
+    `conversion` and `scaling` turn rows of `measured` into z-scores, which times `unit` are what is
+    clustered, `centred`. Both matrices are features x patients.
+    """
+
+    analyte: Analyte
+    measured: Singles
+    conversion: Conversion
+    scaling: Scaling
+    unit: Floats
+    centred: Singles
+    levels: Floats | None  # each feature's mean logarithm, if they are amounts of molecules
+    description: str
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        analyte: Analyte,
+        patients: pd.Index,
+        most: int,
+        among: Collection[str] | None = None,
+    ) -> Self:
+        """The `most` variable features, of all or of those `among`."""
+        table = analyte.table.loc[patients]
+        measured = np.ascontiguousarray(table.to_numpy(np.float32).T)
+        scale = analyte.scale or judge_scale(measured, analyte.kind)
+        wide = len(measured) >= _ONE_ASSAY
+        kind = "rna" if analyte.kind == "other" and wide else analyte.kind
+        recipe = replace(recipe_for(kind, scale=scale), max_correlation=None, align=False)
+        if wide and not (measured < 1).any():
+            # With nothing near zero, depth is only the overall level of the logarithms.
+            recipe = replace(recipe, depth=False)
+        training = Training(measured, np.arange(len(patients)), None, None)
+        conversion, scaling = fit_steps(training, recipe, Sieve(len(measured)))
+        if (usable := len(scaling.kept)) < _FEWEST_FEATURES:
+            raise InputError(
+                f"{analyte.source}: subtypes need {_FEWEST_FEATURES} features that vary and are "
+                f"known in half of the patients, and it has {usable}. Choose another analyte."
+            )
+        notes = _left_out(name, table.columns, measured, scaling)
+        everyone = np.ones(len(patients), dtype=bool)
+        values = conversion.scaled(scaling, measured, training.patients, everyone)
+        steps = _first_steps(recipe, conversion, measured)
+        amounts = kind in ABUNDANCES and scale in ("log", *AMOUNTS)
+        if kind in ("other", "pathology", "clinical"):
+            steps.append("standardised, as its features may differ in units")
+            unit, spread = np.ones(usable), scaling.sd
+        else:
+            values *= scaling.sd.astype(np.float32)[:, None]
+            steps.append("centred on each feature's mean")
+            if amounts and usable >= _ONE_ASSAY and not len(conversion.reference):
+                level = np.median(values, axis=0)
+                values -= level - level.mean()
+                steps.append("freed of each patient's overall level")
+            unit, spread = scaling.sd, values.std(axis=1)
+        names = table.columns[scaling.kept].to_numpy(dtype=str)
+        # Names break ties and give the order, so the order of columns does not matter.
+        top = np.lexsort((names, -spread))
+        top = top[:most] if among is None else top[np.isin(names[top], list(among))]
+        top = top[np.argsort(names[top])]
+        chosen = f"The {most:,} most variable of {usable:,}" if usable > most else f"All {usable:,}"
+        said = f"{chosen} usable features of {name} were {', '.join(steps[:-1])} and {steps[-1]}."
+        conversion, scaling = conversion.take(top), scaling.take(top)
+        centred_already = np.abs(scaling.mean).mean() < scaling.sd.mean()  # z-scores and ratios
+        levels = scaling.mean if amounts and not centred_already else None
+        return cls(
+            analyte, measured, conversion, scaling, unit[top], values[top], levels, said, notes
+        )
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.analyte.table.columns[self.scaling.kept])
+
+
+def _first_steps(recipe: Recipe, conversion: Conversion, measured: Singles) -> list[str]:
+    steps = ["divided by each sample's depth"] if len(conversion.reference) else []
+    steps.append("logged (base 2)" if conversion.logarithm else "taken on the scale given")
+    if np.isnan(measured).any():
+        low = " (or a low value, if gaps mark scarcity)" if recipe.fill_low else ""
+        steps.append(f"filled with the feature's median{low}")
+    return [*steps, f"clipped at {recipe.clip:g} robust SDs"]
+
+
+def _left_out(name: str, columns: pd.Index, measured: Singles, scaling: Scaling) -> list[str]:
+    dropped = np.setdiff1d(np.arange(len(columns)), scaling.kept)
+    gaps = np.isnan(measured[dropped])
+    missing = gaps.mean(axis=1) > 0.5
+    zero = ~missing & (gaps | (measured[dropped] == 0)).all(axis=1)
+    reasons = {
+        "zero in every patient": zero,
+        "missing in most patients": missing,
+        "constant, nearly so or too scarce": ~(zero | missing),
+    }
+    return [
+        f"Left out of {name} as {reason}: {some(columns[dropped[which]])}."
+        for reason, which in reasons.items()
+        if which.any()
+    ]
+
+
+def side_by_side(blocks: list[Singles]) -> Singles:
+    """The analytes as one matrix, to which each gives the same total variance."""
+    sizes = [np.sqrt(block.var(axis=1).sum()) or 1 for block in blocks]
+    return np.concatenate([block / size for block, size in zip(blocks, sizes, strict=True)])

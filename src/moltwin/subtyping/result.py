@@ -1,0 +1,83 @@
+"""What `subtypes` returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from moltwin.groups.result import GroupsResult
+from moltwin.subtyping.agreement import Agreement
+from moltwin.subtyping.discovery import Discovery
+from moltwin.subtyping.model import SubtypeModel
+from moltwin.subtyping.replication import Replication
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SubtypesResult:
+    """Subtypes are numbered from 1, the largest first. With none, every patient is in subtype 1.
+
+    Attributes
+    ----------
+    subtypes
+        Each patient's `subtype`, `silhouette`, and whether the `consensus` or the `model` placed
+        them. The model places outliers, and patients who lack one of several analytes.
+    description
+        Survival, clinical facts, markers and gene sets by subtype.
+    known
+        The agreement with the column of `labels`.
+    preparation
+        What was done to the values, in words.
+    """
+
+    analytes: list[str]
+    subtypes: pd.DataFrame
+    model: SubtypeModel
+    discovery: Discovery
+    description: GroupsResult | None
+    known: Agreement | None
+    replications: list[Replication]
+    preparation: list[str]
+    notes: list[str]
+    simulated: bool
+    settings: dict[str, Any]
+    hashes: dict[str, str]
+    versions: dict[str, str]
+    fingerprint: str
+
+    def __repr__(self) -> str:
+        return f"SubtypesResult(k={self.k} in {'+'.join(self.analytes)}: {self.sizes})"
+
+    @property
+    def k(self) -> int:
+        return self.model.k
+
+    @property
+    def survey(self) -> pd.DataFrame:
+        """A row for each rank, with the same measures for permuted data."""
+        return self.discovery.survey
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {str(n): int(c) for n, c in sorted(self.subtypes["subtype"].value_counts().items())}
+
+    def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
+        found = self.discovery
+        return {
+            "k": self.k,
+            "chosen_k": found.choice.k,
+            "finding": found.choice.finding,
+            "analytes": self.analytes,
+            "patients": len(self.subtypes),
+            "sizes": self.sizes,
+            "real_axes": found.axes,
+            "outliers": int((~found.clustered).sum()),
+            "ranks": self.survey.reset_index().to_dict("records"),
+            "held_out_accuracy": self.model.details.get("held_out_accuracy"),
+            "known_labels": self.known and self.known.summary(),
+            "description": self.description and self.description.summary(),
+            "replication": {own.name: own.summary() for own in self.replications},
+            **{n: getattr(self, n) for n in ("preparation", "notes", "simulated", "settings")},
+            "hashes": self.hashes,
+            "versions": self.versions,
+        }
