@@ -54,5 +54,6 @@ from .subtyping.model import SubtypeModel as SubtypeModel
 from .tasks import Runner as Runner
 from .tasks import TerminalProgress as TerminalProgress
 from .validation.analysis import validate as validate
+from .validation.by_site import validate_by_site as validate_by_site
 from .validation.recalibration import recalibrate as recalibrate
 from .version import __version__ as __version__

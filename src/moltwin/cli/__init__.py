@@ -21,6 +21,7 @@ from moltwin.cli import (
     pathways,
     prognosis,
     signatures,
+    slides,
     staging,
     subtypes,
     validation,
@@ -72,6 +73,7 @@ for _module in (
     pathways,
     pathology,
     staging,
+    slides,
 ):
     app.add_typer(_module.commands)
 

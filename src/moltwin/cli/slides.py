@@ -1,0 +1,5 @@
+"""Commands."""
+
+from typer import Typer
+
+commands = Typer()

@@ -1,0 +1,1 @@
+"""From H&E slides to an analyte of nuclear morphology."""

@@ -1,0 +1,1 @@
+"""Finding nuclei with a star-convex network."""

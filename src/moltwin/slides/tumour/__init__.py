@@ -1,0 +1,1 @@
+"""Telling tumour from stroma."""
