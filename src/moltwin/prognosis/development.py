@@ -1,11 +1,13 @@
 """How a model was made, as counts and settings for its card. Nothing here names a patient."""
 
+from dataclasses import asdict
 from typing import Any, TypedDict
 
 import numpy as np
 
 from moltwin.arrays import Mask
 from moltwin.cohort import Horizon, Study, Survival
+from moltwin.prognosis.performance import Performance
 from moltwin.prognosis.problem import Problem
 from moltwin.stats.kaplan_meier import kaplan_meier
 
@@ -24,12 +26,22 @@ class Estimation(TypedDict, total=False):
     """
 
     cv: str
-    nested_cv: str | None
+    nested_cv: str
     models: list[str]
     combinations: int
     selection: str
     clinical: dict[str, dict[str, float]]
     over_clinical: dict[str, dict[str, float]]
+
+
+def nested_estimation(plan: str, performance: Performance, selection: str = "") -> Estimation:
+    estimation: Estimation = {"nested_cv": plan, "selection": selection}
+    if clinical := performance.baselines.get("clinical"):
+        estimation["clinical"], estimation["over_clinical"] = (
+            {name: asdict(value) for name, value in own.items() if np.isfinite(value.estimate)}
+            for own in (clinical.metrics, clinical.difference)
+        )
+    return estimation
 
 
 def development(study: Study, problem: Problem, used: Mask) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Unpack
 
 import numpy as np
@@ -16,7 +15,7 @@ from moltwin.errors import InputError, some
 from moltwin.models.registry import choose_models, kinds_named
 from moltwin.prognosis import tables
 from moltwin.prognosis.cautions import cautions
-from moltwin.prognosis.development import Estimation
+from moltwin.prognosis.development import nested_estimation
 from moltwin.prognosis.estimates import Estimates, estimate
 from moltwin.prognosis.fitting import final_model
 from moltwin.prognosis.grid import Assessment, Grid
@@ -147,12 +146,7 @@ def _result(
     known, weighted = int(np.isfinite(labels).sum()), isinstance(problem.outcome, Horizon)
     labelled = [("have the event by the horizon, or are followed that long", known)]
     nested_predictions = tables.nested_predictions_table(problem, estimates)
-    estimation: Estimation = {"nested_cv": settings.nested_cv}
-    if settings.nested_cv and (clinical := performance.baselines.get("clinical")):
-        estimation["clinical"], estimation["over_clinical"] = (
-            {name: asdict(value) for name, value in own.items() if np.isfinite(value.estimate)}
-            for own in (clinical.metrics, clinical.difference)
-        )
+    estimation = nested_estimation(settings.nested_cv, performance) if settings.nested_cv else None
     metrics = performance.metrics if settings.nested_cv else {}
     model = final_model(study, selection, metrics, estimation)
     return SearchResult(

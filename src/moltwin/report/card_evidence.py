@@ -83,7 +83,7 @@ class Evidence:
             f"{self.details['patients']:,} {'simulated ' * self.details['simulated']}patients"
         )
         return (
-            f"It is {model_label(self.model.name)} on "
+            f"Its method is {model_label(self.model.name)} on "
             f"{' + '.join(self.model.inputs) or 'no features'}, "
             f"trained on {patients} with {counted(self.details['events'], 'event')}."
         )
