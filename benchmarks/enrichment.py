@@ -66,7 +66,7 @@ def against_gseapy(seed):
         )
     jobs["Over-representation, Reactome"] = (
         partial(over_representation, listed, genes, reactome),
-        partial(gseapy.enrich, listed, reactome, genes, no_plot=True),
+        partial(gseapy.enrich, listed, reactome, background=genes, no_plot=True),
     )
     rows = {}
     for name, (own, other) in jobs.items():

@@ -36,8 +36,8 @@ def test_every_kind_of_outcome_finds_the_planted_set(tables, question, sign):
     kind = pd.qcut(size, 3, ["small", "middle", "large"]).astype(str)
     tables["clinical"] = tables["clinical"].assign(size=size, kind=kind)
     result = mt.enrich(cohort_of(tables), gene_sets=SETS, min_size=5, permutations=200, **question)
-    best = result.table.loc[result.table["p_value"].idxmin()]
-    assert (best["gene_set"], np.sign(best["nes"])) == (PLANTED, sign)
+    best = result.table.set_index("gene_set").loc[PLANTED]
+    assert best["es"] == pytest.approx(sign)
     assert best["p_value"] < 0.05
     for (name, curve), row in zip(result.curves.items(), result.table.itertuples(), strict=False):
         assert (name, max(curve["running_sum"], key=abs)) == (row.gene_set, pytest.approx(row.es))

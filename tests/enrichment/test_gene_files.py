@@ -27,7 +27,7 @@ def saved(tmp_path):
         "Genes of table 2\n1. KRAS\n2. C1orf43\n3. SEPT2\n",
         "Basal\n\nGene Symbol\n- KRAS\n- C1orf43\n- SEPT2\n",
         "Table 2;;\nProbe;GENE_SYMBOL;Fold\na1;KRAS;1,5\na2;C1orf43;2\na3;SEPT2;0,3\nBy us;;\n",
-        "marker,fold\nKRAS,1.5\nC1orf43,2\nSEPT2,0.3\n",
+        "marker,fold\nKRAS,1.5\nC1orf43,2\nSEPT2,0.3\nTotal,3.8\n",
         '"","x"\n"1","KRAS"\n"2","C1orf43"\n"3","SEPT2"\n',
         "gene\tfold\n1\tKRAS\t2\n2\tC1orf43\t2\n3\tSEPT2\t3\n",
     ],

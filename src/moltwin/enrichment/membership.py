@@ -65,9 +65,14 @@ class Membership:
         return np.array([len(at) for at in self.members.values()], dtype=np.intp)
 
     @cached_property
+    def pairs(self) -> tuple[Indices, NDArray[np.uint32]]:
+        """The gene and the set of every membership."""
+        genes = np.concatenate([np.empty(0, np.intp), *self.members.values()])
+        return genes, np.repeat(np.arange(len(self.sizes), dtype=np.uint32), self.sizes)
+
+    @cached_property
     def by_gene(self) -> tuple[Indices, NDArray[np.uint32]]:
         """Where each gene's sets start, and the sets of one gene after another."""
-        genes = np.concatenate([np.empty(0, np.intp), *self.members.values()])
-        sets = np.repeat(np.arange(len(self.sizes), dtype=np.uint32), self.sizes)
+        genes, sets = self.pairs
         ends = np.bincount(genes, minlength=len(self.genes)).cumsum()
         return np.r_[0, ends], sets[np.argsort(genes, kind="stable")]

@@ -1,14 +1,14 @@
 """Over-representation of gene sets in a list, against the genes that could have been in it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from moltwin.arrays import Floats, Indices, Mask
+from moltwin.arrays import Floats, Mask
 from moltwin.enrichment.membership import MAX_SIZE, Membership
 from moltwin.pathways.gene_sets import GeneSets
 from moltwin.stats.inference import q_values
@@ -39,19 +39,15 @@ class Draw:
 
     listed: Mask
     measured: Mask
-    _chances: dict[int, Floats] = field(default_factory=dict)
 
-    def chances(self, members: Indices) -> Floats:
-        """Of each overlap from zero up. Sets of one size share this hypergeometric law."""
-        size = int(self.measured[members].sum())
-        if size not in self._chances:
-            drawn, others = self.listed.sum(), self.measured.sum() - size
-            hits = np.arange(min(size, drawn) + 1)
-            cells = np.array([hits, size - hits, drawn - hits, others - drawn + hits])
-            logs = -gammaln(np.maximum(cells, -1) + 1.0).sum(axis=0)
-            weights = np.exp(logs - logs.max())
-            self._chances[size] = weights / weights.sum()
-        return self._chances[size]
+
+def _chances(size: int, drawn: int, total: int) -> Floats:
+    """The hypergeometric chance of each overlap from zero up."""
+    hits = np.arange(min(size, drawn) + 1)
+    cells = np.array([hits, size - hits, drawn - hits, total - size - drawn + hits])
+    logs = -gammaln(np.maximum(cells, -1) + 1.0).sum(axis=0)
+    weights = np.exp(logs - logs.max())
+    return np.asarray(weights / weights.sum())
 
 
 def overlaps(sets: Membership, draws: Sequence[Draw]) -> pd.DataFrame:
@@ -59,13 +55,21 @@ def overlaps(sets: Membership, draws: Sequence[Draw]) -> pd.DataFrame:
 
     Each assay keeps its own background, so a panel of cancer genes does not enrich itself.
     """
-    times = np.sum([draw.listed for draw in draws], axis=0)
-    overlap = np.array([times[at].sum() for at in sets.members.values()], dtype=np.intp)
-    expected, p_values = np.empty((2, len(overlap)))
-    for row, at in enumerate(sets.members.values()):
-        chances = reduce(np.convolve, (draw.chances(at) for draw in draws))
-        expected[row] = chances @ np.arange(len(chances))
-        p_values[row] = min(chances[overlap[row] :].sum(), 1.0) if overlap[row] else 1.0
+    genes, owners = sets.pairs
+    count, times = len(sets.sizes), np.sum([draw.listed for draw in draws], axis=0)[genes]
+    overlap = np.bincount(owners, times, count).astype(np.intp)
+    sizes = np.array([np.bincount(owners[d.measured[genes]], minlength=count) for d in draws]).T
+    drawn, totals = np.array([[d.listed.sum(), d.measured.sum()] for d in draws]).T
+    expected, p_values = sizes @ (drawn / np.maximum(totals, 1)), np.ones(count)
+    hit = np.flatnonzero(overlap)
+    tails: dict[tuple[int, ...], Floats] = {}  # sets of the same sizes share one
+    for row, own in zip(hit, map(tuple, sizes[hit].tolist()), strict=True):
+        if own not in tails:
+            tails[own] = reduce(np.convolve, map(_chances, own, drawn, totals))[::-1].cumsum()[::-1]
+        p_values[row] = min(tails[own][overlap[row]], 1.0)
+    shared: list[list[str]] = [[] for _ in range(count)]
+    for row, name in zip(owners[times > 0], sets.genes[genes[times > 0]], strict=True):
+        shared[row].append(name)
     table = pd.DataFrame(
         {
             "gene_set": list(sets.members),
@@ -75,9 +79,7 @@ def overlaps(sets: Membership, draws: Sequence[Draw]) -> pd.DataFrame:
             "fold": overlap / np.where(expected > 0, expected, np.nan),
             "p_value": p_values,
             "q_value": q_values(p_values),
-            "genes": [
-                " ".join(sorted(sets.genes[at[times[at] > 0]])) for at in sets.members.values()
-            ],
+            "genes": [" ".join(sorted(names)) for names in shared],
         }
     )
     return table.sort_values("p_value", kind="stable", ignore_index=True)

@@ -54,7 +54,11 @@ def read_ranking(path: str | Path, score: str | None = None) -> tuple[pd.Series,
         notes.append(f"{name!r} is a ratio, so its logarithm is the score.")
     elif len(columns) > 1:
         notes.append(f"the score is the column {name!r}; --score chooses another.")
+    if header[genes] and gene_column(header) is None:
+        notes.append(f"the line of {some([header[genes]])} is taken for the header.")
     named = [category(gene) != "" for gene in names]
+    if not any(named):
+        raise InputError(f"{path} names no genes. Put a gene and its score on each line.")
     return scores[named], [f"In {path.name}, {note}" for note in notes]
 
 

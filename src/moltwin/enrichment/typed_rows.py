@@ -4,10 +4,12 @@ import csv
 import re
 from itertools import islice
 from pathlib import Path
+from unicodedata import normalize
 
 from moltwin.cohort.names import first_named
 from moltwin.errors import InputError, some
 from moltwin.readers.grid import too_large
+from moltwin.readers.margins import are_totals
 from moltwin.readers.source import cell_text
 from moltwin.readers.tables import sheet_names
 from moltwin.readers.text import open_text
@@ -27,7 +29,7 @@ NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?([.,]?\d[\d.,]*(e[-+]?\d+)?%?|inf(inity
 
 
 def typed_rows(path: Path) -> list[list[str]]:
-    """Without empty rows, and comments that start with `#`."""
+    """Without empty rows, totals, and comments that start with `#`."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Check the path.")
     if sheets := sheet_names(path):
@@ -36,8 +38,10 @@ def typed_rows(path: Path) -> list[list[str]]:
         rows = [list(map(cell_text, row)) for row in sheet_cells(path, sheets[0])[1]]
     else:
         rows = _text_rows(path)
-    rows = [[unguarded(cell.strip()) for cell in row] for row in rows]
-    return [row for row in rows if any(row)]
+    rows = [[unguarded(normalize("NFKC", cell).strip()) for cell in row] for row in rows]
+    rows = [row for row in rows if any(row)]
+    totals = are_totals([row[0] for row in rows], of_patients=False)
+    return [row for row, is_total in zip(rows, totals, strict=True) if not is_total]
 
 
 def _text_rows(path: Path) -> list[list[str]]:
@@ -45,7 +49,7 @@ def _text_rows(path: Path) -> list[list[str]]:
         lines = list(islice(stream, MAX_ROWS + 1))
     if len(lines) > MAX_ROWS:
         raise too_large(path, f"{MAX_ROWS:,} rows")
-    lines = [line for line in lines if line.strip() and not line.startswith(("#", "sep="))]
+    lines = [line for line in lines if line.strip() and not line.startswith(("#", "sep=", "```"))]
     # A comma comes last, since it may be a decimal mark.
     marks = (mark for mark in "\t;|," if 2 * sum(mark in line for line in lines) >= len(lines))
     separator = next(marks, "\t")

@@ -58,7 +58,7 @@ def _differences(tests: pd.DataFrame) -> list[dict[Any, Any]]:
         own = passing[passing["variable"] == row["variable"]]
         pairs = own[pairwise[own.index]]
         signs = zip(pairs["first"], pairs["difference"] > 0, pairs["second"], strict=True)
-        row["pairs"] = [f"{a} {'>' if above else '<'} {b}" for a, above, b in signs]
+        row["pairs"] = [f"{a}{'>' if above else '<'}{b}" for a, above, b in signs]
         row["apart"] = [label.split()[0] for label in own["clusters"][~overall[own.index]]]
         differences.append(row)
     return differences
