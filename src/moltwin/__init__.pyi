@@ -50,6 +50,7 @@ from .staging.stage import stage as stage
 from .storage.h5mu import write_h5mu as write_h5mu
 from .subtyping.analysis import subtypes as subtypes
 from .subtyping.analyte import Subtypes as Subtypes
+from .subtyping.analyte import with_subtypes as with_subtypes
 from .subtyping.model import SubtypeModel as SubtypeModel
 from .tasks import Runner as Runner
 from .tasks import TerminalProgress as TerminalProgress

@@ -17,7 +17,7 @@ CohortPath = Annotated[
 ]
 CohortPaths = Annotated[
     list[Path],
-    Argument(metavar="COHORT...", help="A folder, file, study.toml or .h5mu; several are pooled."),
+    Argument(metavar="COHORT...", help="One or more folders, files or study.toml files."),
 ]
 SharedWith = Annotated[
     list[Path] | None,
@@ -44,7 +44,7 @@ def read_named(paths: list[Path]) -> dict[str, "mt.Cohort"]:
     """Each cohort under its folder's or file's name, or under its path where names repeat."""
     places = [path.resolve() for path in paths]
     if len(set(places)) < len(places):
-        raise InputError("A cohort is named twice. Give each once.")
+        raise InputError("A cohort is given twice. Give each once.")
     generic = ("study", "clinical")
     names = [
         p.name if p.is_dir() else p.parent.name if p.stem in generic else p.stem for p in places

@@ -26,18 +26,28 @@ PathwaysFrom = Annotated[
     str | None,
     Option(metavar="NAME", help="The analyte to score; by default the one with most of the genes."),
 ]
+SubtypesOf = Annotated[
+    str | None,
+    Option(metavar="A,B", help="Add the analyte subtypes, found in these analytes in each fold."),
+]
 
 
 def read_scored(
-    paths: list[Path], gene_sets: Path | None, source: str | None, analytes: str | None
+    paths: list[Path],
+    gene_sets: Path | None,
+    source: str | None,
+    analytes: str | None,
+    subtypes: str | None = None,
 ) -> "mt.Cohort":
-    """The cohorts as one, with the analyte `pathways` if there are gene sets."""
+    """The cohorts as one, with the analytes `pathways` and `subtypes` if they are asked for."""
     if source and not gene_sets:
         raise mt.InputError("--pathways-from needs gene sets. Add --pathways FILE.")
-    if gene_sets and analytes and "pathways" not in analytes.lower():
-        raise mt.InputError("--analytes leaves out the scores of --pathways. Add pathways to it.")
+    for name, asked in {"pathways": gene_sets, "subtypes": subtypes}.items():
+        if asked and analytes and name not in analytes.lower():
+            raise mt.InputError(f"--analytes leaves out the scores of --{name}. Add {name} to it.")
     cohort = mt.pool(read_named(paths))
-    return mt.with_pathways(cohort, gene_sets, source) if gene_sets else cohort
+    cohort = mt.with_pathways(cohort, gene_sets, source) if gene_sets else cohort
+    return mt.with_subtypes(cohort, subtypes) if subtypes else cohort
 
 
 @commands.command()

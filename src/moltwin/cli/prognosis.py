@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
+from moltwin.cli.biology import GeneSets
 from moltwin.cli.options import (
     CohortPath,
     CohortPaths,
@@ -17,7 +18,7 @@ from moltwin.cli.options import (
     asks,
     refuse_results_among_data,
 )
-from moltwin.cli.pathways import Pathways, PathwaysFrom, read_scored
+from moltwin.cli.pathways import Pathways, PathwaysFrom, SubtypesOf, read_scored
 from moltwin.files import refuse_to_replace
 
 commands = Typer()
@@ -29,11 +30,18 @@ Models = Annotated[
 
 
 def _search_into(
-    out: Path, cohort: "mt.Cohort", jobs: int | None, overwrite: bool, **options: Any
+    out: Path,
+    cohort: "mt.Cohort",
+    jobs: int | None,
+    overwrite: bool,
+    gene_sets: str | None = None,
+    **options: Any,
 ) -> None:
+    from moltwin.enrichment.collections import gene_sets_of
     from moltwin.report.search import search_folder
     from moltwin.report.verdict import verdict
 
+    sets = gene_sets_of(gene_sets) if gene_sets else None  # a bad file must not wait for the search
     folder = search_folder(out, overwrite=overwrite)
     runner = mt.Runner(jobs, mt.TerminalProgress(), folder.checkpoints, folder.claim)
     try:
@@ -41,7 +49,8 @@ def _search_into(
     except KeyboardInterrupt:
         echo("Stopped. Run the same command again to resume.", err=True)
         raise
-    report = mt.write_report(result, out)
+    biology = mt.interpret(result, cohort, sets, runner=runner) if sets else None
+    report = mt.write_report(result, out, biology=biology)
     lines = [" ".join(verdict(result)), *(f"Note: {note}" for note in result.notes)]
     echo("\n".join([*lines, f"Report: {report}"]), err=True)
 
@@ -88,6 +97,8 @@ def search(
     shared_with: SharedWith = None,
     pathways: Pathways = None,
     pathways_from: PathwaysFrom = None,
+    subtypes: SubtypesOf = None,
+    gene_sets: GeneSets = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     overwrite: Overwrite = False,
@@ -101,9 +112,10 @@ def search(
         refuse_results_among_data(out, cohort)
     _search_into(
         out,
-        read_scored(cohorts, pathways, pathways_from, question["analytes"]),
+        read_scored(cohorts, pathways, pathways_from, question["analytes"], subtypes),
         jobs,
         overwrite,
+        gene_sets,
         models=models,
         cv=cv,
         metric=metric,
@@ -144,6 +156,7 @@ def fit(
     shared_with: SharedWith = None,
     pathways: Pathways = None,
     pathways_from: PathwaysFrom = None,
+    subtypes: SubtypesOf = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     overwrite: Overwrite = False,
@@ -154,7 +167,7 @@ def fit(
 
     refuse_to_replace(out, overwrite=overwrite)
     runner = mt.Runner(jobs, mt.TerminalProgress())
-    patients = read_scored(cohorts, pathways, pathways_from, question["analytes"])
+    patients = read_scored(cohorts, pathways, pathways_from, question["analytes"], subtypes)
     others = [*map(mt.read, shared_with or [])]
     fitted = mt.fit(patients, model=model, shared_with=others, seed=seed, runner=runner, **question)
     fitted.save(out, overwrite=overwrite)
@@ -165,7 +178,7 @@ def fit(
 @commands.command()
 @asks("analytes", "where")
 def predict(
-    model: Annotated[Path, Argument(metavar="FILE", help="An .mtw file from fit or search.")],
+    model: Annotated[Path, Argument(metavar="FILE", help="An .mtw file of any kind.")],
     cohort: CohortPath,
     impute_absent: Annotated[
         bool,
@@ -176,14 +189,16 @@ def predict(
     ] = None,
     **question: Any,
 ) -> None:
-    """Print each patient's risk and survival as CSV. No outcomes are needed."""
-    from moltwin.report.verdict import describe_model
+    """Print each patient's risk and survival, subtype or stage as CSV. No outcomes are needed."""
+    from moltwin.report.saved import describe_saved
     from moltwin.storage.tables import to_csv
 
     loaded = mt.load(model)
-    patients = mt.read(cohort).where(question["where"])
-    risks = loaded.predict(
-        patients, analytes=question["analytes"], impute_absent=impute_absent, months=months
-    )
-    echo(describe_model(loaded), err=True)
-    echo(to_csv(risks), nl=False)
+    options: dict[str, Any] = {"analytes": question["analytes"], "impute_absent": impute_absent}
+    if months is not None:
+        if not isinstance(loaded, mt.Model):
+            raise mt.InputError(f"{model} gives no survival curves. Leave out --months.")
+        options["months"] = months
+    table = loaded.predict(mt.read(cohort).where(question["where"]), **options)
+    echo(describe_saved(loaded), err=True)
+    echo(to_csv(table), nl=False)

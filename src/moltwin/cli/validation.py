@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
-from moltwin.cli.options import Jobs, OutFolder, Overwrite, Seed, asks, refuse_results_among_data
+from moltwin.cli.options import (
+    CohortPaths,
+    Jobs,
+    OutFolder,
+    Overwrite,
+    Seed,
+    asks,
+    read_named,
+    refuse_results_among_data,
+)
 from moltwin.files import refuse_to_replace
 
 if TYPE_CHECKING:
@@ -23,7 +32,6 @@ _DIGITS = 6
 ModelPath = Annotated[
     Path, Argument(metavar="FILE", help="An .mtw file from fit, search or panel.")
 ]
-CohortPaths = Annotated[list[Path], Argument(metavar="COHORT...", help="One or more cohorts.")]
 Marker = Annotated[
     str | None, Option(metavar="NAME", help="A column or feature to compare with, such as ca19_9.")
 ]
@@ -38,17 +46,6 @@ ImputeAbsent = Annotated[
     bool,
     Option("--impute-absent", help="Do without columns that carry up to half the model's weight."),
 ]
-
-
-def _read(paths: list[Path]) -> "dict[str, mt.Cohort]":
-    """Under their own names, or their paths where those are alike."""
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise mt.InputError("A cohort is given twice. Give each once.")
-    generic = ("study", "clinical")
-    full = [path.resolve() for path in paths]
-    names = [p.name if p.is_dir() else p.parent.name if p.stem in generic else p.stem for p in full]
-    names = names if len(set(names)) == len(names) else list(map(str, paths))
-    return {name: mt.read(path) for name, path in zip(names, paths, strict=True)}
 
 
 def _report(result: "Validation", out: Path, overwrite: bool) -> None:
@@ -87,7 +84,7 @@ def validate(
         refuse_results_among_data(out, cohort)
     result = mt.validate(
         load_risk_model(model),
-        _read(cohorts),
+        read_named(cohorts),
         marker=marker,
         lower_is_worse=lower_is_worse,
         by=by,
@@ -124,7 +121,7 @@ def cross_validate(
 
     for cohort in cohorts:
         refuse_results_among_data(out, cohort)
-    pooled = mt.pool(_read(cohorts))
+    pooled = mt.pool(read_named(cohorts))
     if site is None and COHORT not in map(str.casefold, pooled.roles):
         raise mt.InputError("Give two or more cohorts, or name the column of sites with --site.")
     result = validate_by_site(
@@ -163,7 +160,7 @@ def recalibrate(
     del question["seed"], question["jobs"]
     old = load_risk_model(model)
     new = mt.recalibrate(
-        old, _read(cohorts), keep_slope=keep_slope, impute_absent=impute_absent, **question
+        old, read_named(cohorts), keep_slope=keep_slope, impute_absent=impute_absent, **question
     )
     new.save(out, overwrite=overwrite)
     notes = [f"Note: {note}" for note in new.details["notes"][len(old.details["notes"]) :]]

@@ -57,17 +57,17 @@ def _between(estimates: Floats, variances: Floats) -> float:
 def random_effects(estimates: Floats, errors: Floats) -> Pooled:
     """Of two or more estimates, with their standard errors.
 
-    The interval is Hartung and Knapp's, widened where cohorts that agree by luck would make it
-    narrower than the usual normal one. The prediction interval is that of Higgins et al. (2009).
+    The interval is the wider of the normal one and Hartung and Knapp's, which on two cohorts would
+    span nearly every value and is not used. The prediction interval is Higgins et al.'s (2009).
     """
     k, variances = len(estimates), errors**2
     tau_squared = _between(estimates, variances)
     weights = 1 / (variances + tau_squared)
     mean = float(np.average(estimates, weights=weights))
     variance = weights @ (estimates - mean) ** 2 / (k - 1) / weights.sum()
-    reach = float(max(stdtrit(k - 1, 0.975) * np.sqrt(variance), Z_95 / np.sqrt(weights.sum())))
-    prediction = UNDEFINED
+    reach, prediction = float(Z_95 / np.sqrt(weights.sum())), UNDEFINED
     if k > 2:
+        reach = max(reach, float(stdtrit(k - 1, 0.975) * np.sqrt(variance)))
         spread = np.sqrt(tau_squared + max(variance, 1 / weights.sum()))
         further = float(stdtrit(k - 2, 0.975) * spread)
         prediction = Interval(mean, mean - further, mean + further)

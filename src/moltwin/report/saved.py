@@ -1,0 +1,10 @@
+"""A sentence on a saved model of any kind."""
+
+from moltwin.prognosis.model import Model
+from moltwin.report.subtypes import describe_subtype_model
+from moltwin.report.verdict import describe_model
+from moltwin.subtyping.model import SubtypeModel
+
+
+def describe_saved(model: Model | SubtypeModel) -> str:
+    return describe_model(model) if isinstance(model, Model) else describe_subtype_model(model)
