@@ -187,7 +187,7 @@ def _result(
         predictions=nested_predictions_table(problem, estimates),
         front=front,
         next_assay=next_assay,
-        cost=prices and prices.total(list(model.inputs), columns),
+        cost=prices.total(list(model.inputs), columns) if prices else None,
         features={name: problem.width(name) or 0 for name in catalogue.analytes},
         endpoint=study.outcome.name,
         predicts=study.outcome.description,

@@ -151,7 +151,8 @@ class Shopping:
 
     def _costs(self, analytes: Combination) -> Floats:
         each = [self.prices.feature.get(name, 0.0) for name in self.catalogue.analytes]
-        return self._counts[analytes] @ np.array(each) + self.prices.total(analytes, [])
+        costs: Floats = self._counts[analytes] @ np.array(each) + self.prices.total(analytes, [])
+        return costs
 
     def _offer(self, having: Combination, name: str) -> tuple[float, dict[str, object]]:
         """Its gain for the money, or its loss, and its row."""

@@ -91,7 +91,7 @@ class Elimination:
 
     @property
     def _penalty(self) -> float:
-        return _PENALTY * self.features.shape[1]
+        return _PENALTY * len(self.guide.broad)
 
     def _ridge(self, kept: Indices) -> Floats:
         """Shrunk towards the guide's own effects, so that those are kept whole."""

@@ -42,8 +42,8 @@ class Route:
 # Plain ranks are what the default model reads. Normal scores tame skew too, and keep the tails
 # that tell a strong marker from the luckiest of thousands.
 ROUTES = (
-    Route("broad", True, 0.5, 12, np.linspace(0, 1, 9)),
-    Route("sparse", False, 12.0, 60, ndtr(np.linspace(-2.6, 2.6, 7))),
+    Route("broad", True, 0.0, 8, np.linspace(0, 1, 9)),
+    Route("sparse", False, 12.0, 75, ndtr(np.linspace(-2.6, 2.6, 7))),
 )
 
 

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from moltwin.arrays import Floats, Singles
-from moltwin.kernels.cox import EXPECTED
+from moltwin.kernels.cox import AT_RISK, EXPECTED, JUMP, RISK
 from moltwin.kernels.panels import likelihood_of, sample_markers
 from moltwin.models.design import Design
 from moltwin.tasks import stop_if_cancelled
 
-_TYPICAL, _SPREAD = 0.35, 0.15  # of a strong marker's log hazard ratio per SD
+_TYPICAL, _SPREAD = 0.38, 0.2  # of a strong marker's log hazard ratio per SD
 _LOGISTIC_SCALE = 1.5  # log odds ratios are about this much larger
 _FEW = 50  # added to the number of features, so that most of a short table is not presumed strong
-_POOL, _SWEEPS = 400, 5  # each round sweeps only the features that then look best
+_POOL, _SWEEPS = 300, 4  # each round sweeps only the features that then look best
 _BURN_IN = 0.25
-_COX_INFORMATION = 0.85  # per event, about, once risk sets have lost their worst patients
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +42,6 @@ def strong_markers(
     """
     outcome = design.time, design.labels, design.weights, timed
     scale = 1.0 if timed else _LOGISTIC_SCALE
-    prior = np.log(hoped / (len(features) + _FEW)), scale * _TYPICAL, (scale * _SPREAD) ** 2
     coef, weights = np.zeros(len(features)), known.means.copy()
     scores, terms = weights @ known.scores, np.empty((4, len(design.rows)))
     all_weights, effects, rng = [], np.zeros(len(coef)), np.random.default_rng(seed)
@@ -60,15 +58,19 @@ def strong_markers(
         step /= max(1.0, np.abs(step @ known.scores).max())
         weights, scores = weights + step, scores + step @ known.scores
 
+        counted = number >= _BURN_IN * rounds
+        all_weights += [weights] * counted
+        if not hoped:
+            continue
         promise = np.where(coef != 0, np.inf, abs(features @ slopes.astype(np.float32)))
         pool = np.sort(np.argpartition(-promise, min(_POOL, len(coef)) - 1)[:_POOL])
-        information = bends.sum() * (_COX_INFORMATION if timed else 1.0)
-        state = coef[pool]
+        # What a feature of pure noise would tell: the trace of the information in the scores.
+        shared = terms[RISK] ** 2 @ np.cumsum(terms[JUMP] / terms[AT_RISK]) if timed else 0.0
+        information, state = bends.sum() - shared, coef[pool]
+        prior = np.log(hoped / (len(coef) + _FEW)), scale * _TYPICAL, (scale * _SPREAD) ** 2
         means = sample_markers(
             features[pool], outcome, information, prior, _SWEEPS, rng, scores, state
         )
         coef[pool] = state
-        if number >= _BURN_IN * rounds:
-            effects[pool] += means
-            all_weights.append(weights)
+        effects[pool] += counted * means
     return np.mean(all_weights, axis=0), effects / len(all_weights)

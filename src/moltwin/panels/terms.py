@@ -130,7 +130,8 @@ class Terms:
         matrix = self.fold.matrix
         rows, places = np.unique(self.row[used], return_inverse=True)
         squared, zeros = used >= len(matrix.values), np.zeros(len(rows))
-        linear, square = (np.bincount(places, coef * own) for own in (~squared, squared))
+        linear, square = both = np.zeros((2, len(rows)))
+        both[squared.astype(int), places] = coef
         if block not in self.rankings:
             return ClinicalLearner(linear, _SQUARE_SCALE * square, _limits(matrix, rows), zeros)
         whole, own = self.rankings[block], rows - matrix.blocks[block][0]

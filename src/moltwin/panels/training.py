@@ -95,7 +95,7 @@ def _score_split(
         for fit, row in zip(fits, table, strict=False):
             markers = np.unique(trainer.terms(route).column[fit.used])[:cap]
             row[: len(markers)] = markers
-    parts = {
+    parts: dict[str, NDArray[Any]] = {
         "panels": np.array(scores),
         "full": trainer.default_scores(catalogue.analytes),
         "clinical": trainer.default_scores((BASELINE,) * baseline),

@@ -55,8 +55,8 @@ def elimination(result: PanelResult) -> Figure:
     shares = 100 * curve[[f"share_{name}" for name in names]].to_numpy().T
     layers = bottom.stackplot(sizes, shares, edgecolor="white", linewidth=0.3)
     for place, layer in enumerate(layers):
-        cycle, colour = divmod(place, len(CATEGORIES))
-        layer.set(facecolor=CATEGORIES[colour], hatch=HATCHES[cycle % len(HATCHES)])
+        cycle, shade = divmod(place, len(CATEGORIES))
+        layer.set(facecolor=CATEGORIES[shade], hatch=HATCHES[cycle % len(HATCHES)])
     keys = [shortened(name, 22) for name in names[::-1]]
     bottom.legend(layers[::-1], keys, loc="lower left", bbox_to_anchor=(1, 0), labelspacing=0.2)
     bottom.set(xscale="log", ylim=(0, 100), ylabel="Share of weight (%)")
