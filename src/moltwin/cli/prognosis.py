@@ -41,7 +41,8 @@ def _search_into(
     from moltwin.report.search import search_folder
     from moltwin.report.verdict import verdict
 
-    sets = gene_sets_of(gene_sets) if gene_sets else None  # a bad file must not wait for the search
+    if gene_sets:
+        gene_sets_of(gene_sets)  # a bad file must not wait for the search
     folder = search_folder(out, overwrite=overwrite)
     runner = mt.Runner(jobs, mt.TerminalProgress(), folder.checkpoints, folder.claim)
     try:
@@ -49,8 +50,8 @@ def _search_into(
     except KeyboardInterrupt:
         echo("Stopped. Run the same command again to resume.", err=True)
         raise
-    biology = mt.interpret(result, cohort, sets, runner=runner) if sets else None
-    report = mt.write_report(result, out, biology=biology)
+    biology = mt.interpret(result, cohort, gene_sets, runner=runner) if gene_sets else None
+    report = mt.write_report(result, out, biology=biology, overwrite=overwrite)
     lines = [" ".join(verdict(result)), *(f"Note: {note}" for note in result.notes)]
     echo("\n".join([*lines, f"Report: {report}"]), err=True)
 
