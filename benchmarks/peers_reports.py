@@ -9,8 +9,11 @@ import spacy
 from spacy.matcher import Matcher
 from spacy.util import compile_infix_regex
 
-NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen \
-fifteen sixteen seventeen eighteen nineteen twenty".split()
+NUMBERS = (
+    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven",
+    "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
+    "twenty",
+)  # fmt: skip
 NEGATIONS = {"no", "not", "without", "negative", "absent", "free", "uninvolved"}
 GRADES = {"well": 1, "moderately": 2, "poorly": 3, "i": 1, "ii": 2, "iii": 3, "iv": 4}
 GRADES |= {f"{prefix}{k}": k for prefix in ("", "g") for k in range(1, 5)}
@@ -32,21 +35,35 @@ PATTERNS = {
     "t_reported": [[codes("t", "01234x")]],
     "n_reported": [[codes("n", "012x")], [word("pno pnl")]],
     "m_reported": [[codes("m", "01x")]],
-    "size_mm": [[NUMBER, word("cm mm")], [NUMBER, word("x"), NUMBER, BY, NUMBER | {"OP": "?"}, word("cm mm")]],
-    "grade": [[word("well moderately poorly"), GAP, word("differentiated")], [word("grade"), GAP, word([*GRADES])]],
+    "size_mm": [
+        [NUMBER, word("cm mm")],
+        [NUMBER, word("x"), NUMBER, BY, NUMBER | {"OP": "?"}, word("cm mm")],
+    ],
+    "grade": [
+        [word("well moderately poorly"), GAP, word("differentiated")],
+        [word("grade"), GAP, word([*GRADES])],
+    ],
     "nodes": [[NUMBER, word("out", "?"), word("of /"), NUMBER]],
     "nodes_examined": [[word("examined"), GAP, NUMBER]],
     "nodes_positive": [[word("involved"), GAP, NUMBER]],
-    "lvi": [[word("lymphovascular angiolymphatic vascular lymphatic venous"), word("invasion spread")]],
+    "lvi": [
+        [word("lymphovascular angiolymphatic vascular lymphatic venous"), word("invasion spread")]
+    ],
     "pni": [[word("perineural"), word("invasion spread")]],
     "margin": [[word("margin margins")]],
     "arterial": [[word("celiac coeliac mesenteric hepatic"), word("axis artery")]],
     "appearance": [[word("tubulopapillary cribriform nests sheets cords squamous")]],
-    "histology": [[word("ductal", "?"), word("adenocarcinoma")], [word("neuroendocrine adenosquamous")]],
+    "histology": [
+        [word("ductal", "?"), word("adenocarcinoma")],
+        [word("neuroendocrine adenosquamous")],
+    ],
     "site": [[word("pancreatic"), word("head body tail")], [word("head body tail"), word("of")]],
-    "procedure": [[word("whipple pancreaticoduodenectomy")], [word("distal total"), word("pancreatectomy")]],
+    "procedure": [
+        [word("whipple pancreaticoduodenectomy")],
+        [word("distal total"), word("pancreatectomy")],
+    ],
     "pretreated": [[word("neoadjuvant")]],
-}  # fmt: skip
+}
 
 
 class SpacyRules:
@@ -76,7 +93,9 @@ class SpacyRules:
             found["grade"] = max(GRADES.get(token.lower_, 0) for token in spans["grade"][0])
         sizes = (s for s in spans["size_mm"] if near(s, 6) & {"size", "mass", "tumor", "tumour"})
         size = next(sizes, None)
-        found["size_mm"] = size and max(numbers(size), default=0) * (10 if size[-1].lower_ == "cm" else 1)
+        found["size_mm"] = size and max(numbers(size), default=0) * (
+            10 if size[-1].lower_ == "cm" else 1
+        )
         pairs = {numbers(s) for s in spans["nodes"] if near(s, 8) & {"node", "nodes"}}
         for k, name in enumerate(("nodes_positive", "nodes_examined")):
             labelled = [number for span in spans[name] for number in numbers(span)]

@@ -7,28 +7,46 @@ alphabetical order from the second, was held back while the rules were written.
 import argparse
 import re
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import moltwin as mt
 from benchmarks.common import DATA, show
+from moltwin.pathology.sources import Report
 
 SCORED = ["t_reported", "n_reported", "grade", "nodes_positive", "nodes_examined", "size_mm"]
 HELD_BACK_EVERY = {"tcga_paad": 3, "tcga_other": 2}
-UNITS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen \
-sixteen seventeen eighteen nineteen".split()
-TENS = "twenty thirty forty fifty sixty".split()
-SPELT = dict(zip(UNITS, range(1, 20), strict=True)) | dict(zip(TENS, range(20, 70, 10), strict=True))
+REPEATED = {
+    "digits": "1",
+    "spaces": " " * 9999 + "a",
+    "counts": "nodes 1/2, ",
+    "key words": "no perineural ",
+}
+UNITS = (
+    "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven",
+    "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
+)  # fmt: skip
+TENS = (
+    "twenty", "thirty", "forty", "fifty", "sixty",
+)  # fmt: skip
+SPELT = dict(zip(UNITS, range(1, 20), strict=True)) | dict(
+    zip(TENS, range(20, 70, 10), strict=True)
+)
 SPELT |= {ten + unit: SPELT[ten] + SPELT[unit] for ten in TENS for unit in UNITS[:9]}
-GRADE_WORDS = {1: r"1|\b[il]\b|well|low", 2: r"2|\bii\b|mod|interm", 3: "3|iii|poor|high", 4: "4|iv|undiff"}
+GRADE_WORDS = {
+    1: r"1|\b[il]\b|well|low",
+    2: r"2|\bii\b|mod|interm",
+    3: "3|iii|poor|high",
+    4: "4|iv|undiff",
+}
 
 
 def registry(name):
     """The registry's values under the extractor's names, and whether each site was held back."""
     labels = pd.read_csv(DATA / "reports" / name / "labels.csv", index_col="patient_id", dtype=str)
     site = labels.index.str.split("-").str[1]
-    column = lambda name: labels.reindex(columns=[name])[name]  # noqa: E731
 
     def any_yes(*names):
         answers = labels.reindex(columns=names)
@@ -43,8 +61,10 @@ def registry(name):
             "grade": grade.astype(float),
             "nodes_positive": labels["number_of_lymphnodes_positive_by_he"].astype(float),
             "nodes_examined": labels["lymph_node_examined_count"].astype(float),
-            "size_mm": column("maximum_tumor_dimension").astype(float) * 10,
-            "lvi": any_yes("lymphovascular_invasion_present", "lymphatic_invasion", "venous_invasion"),
+            "size_mm": pd.to_numeric(labels.get("maximum_tumor_dimension", np.nan)) * 10,
+            "lvi": any_yes(
+                "lymphovascular_invasion_present", "lymphatic_invasion", "venous_invasion"
+            ),
             "pni": any_yes("perineural_invasion_present"),
             "held_back": site.isin(sorted(set(site))[1 :: HELD_BACK_EVERY[name]]),
         }
@@ -94,17 +114,25 @@ def is_supported(field, value, passages):
         counts = [int(n) for n in re.findall(r"\d+", passage)]
         counts += [SPELT[w] for w in re.findall("[a-z]+", f"{passage} {joined}") if w in SPELT]
         own = {*counts, sum(counts), *[1] * bool(re.search(r"single|node\b", passage))}
-        totals = {a + b for a in totals for b in own | ({0} if field == "nodes_positive" else set())}
+        totals = {
+            a + b for a in totals for b in own | ({0} if field == "nodes_positive" else set())
+        }
     return int(value) in totals
 
 
 def unsupported(result):
-    evidence = result.evidence.query("role == 'supports' and field in @SCORED").dropna(subset="value")
+    evidence = result.evidence.query("role == 'supports' and field in @SCORED").dropna(
+        subset="value"
+    )
     supported = sum(
         is_supported(field, value, rows["words"])
         for (_, field, value), rows in evidence.groupby(["patient_id", "field", "value"])
     )
     return 1 - supported / result.table[SCORED].count().sum()
+
+
+def read(reports):
+    return mt.extract_reports(reports).table
 
 
 def cpu_seconds(work, repeats=3):
@@ -122,33 +150,52 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="draws the reports that are timed")
     rng = np.random.default_rng(parser.parse_args().seed)
-    pancreas, others = (mt.read_reports(DATA / "reports" / n / "reports.jsonl") for n in HELD_BACK_EVERY)
+    pancreas, others = (
+        mt.read_reports(DATA / "reports" / n / "reports.jsonl") for n in HELD_BACK_EVERY
+    )
     result, other, peer = mt.extract_reports(pancreas), mt.extract_reports(others), SpacyRules()
     truth = registry("tcga_paad")
     table = scores(result.table, truth, SCORED)
     by_peer = pd.DataFrame(peer.read([r.text for r in pancreas]), [r.patient_id for r in pancreas])
     table["spaCy, held back"] = scores(by_peer, truth, SCORED)["held back"]
     show("Agreement with the registry, an empty answer being wrong (target: mean 0.85)", table)
+    counted = result.table["n_ajcc8"].replace("N2", "N1")  # as the registry's editions have it
+    filled = result.table.assign(n_reported=result.table["n_reported"].fillna(counted))
+    for title, values in (("as given", result.table), ("with N from counts if unwritten", filled)):
+        mean = np.mean([agreement(values, truth, field)[0] for field in SCORED])
+        print(f"Mean over all {len(truth)} reports, {title}: {mean:.3f}")
     invasion = scores(other.table, registry("tcga_other"), ["lvi", "pni"], where_given=True)
     show("Other cancers, where a value is given (target: 0.90 each)", invasion.drop("mean"))
     print(f"\nValues without support in their quoted words: {unsupported(result):.1%} (target: 2%)")
-    print(f"Other cancers given a stage: {other.table['stage_ajcc8'].count()} of {len(others)} (target: 0)")
+    staged = other.table["stage_ajcc8"].count()
+    print(f"Other cancers given a stage: {staged} of {len(others)} (target: 0)")
 
     rates = {}
     drawn = [others[k] for k in rng.choice(len(others), 200, replace=False)]
     for name, reports in (("pancreas", pancreas), ("other cancers", drawn)):
         texts = [report.text for report in reports]
-        ours = cpu_seconds(lambda: mt.extract_reports(reports).table)  # noqa: B023
-        theirs = cpu_seconds(lambda: peer.read(texts))  # noqa: B023
-        rates[name] = {"moltwin": len(texts) / ours, "spaCy": len(texts) / theirs, "ratio": theirs / ours}
-    show("Reports per CPU second (target: ratio 2)", pd.DataFrame(rates).T.round(1).rename_axis("reports"))
-    whole = "\n".join(report.text for report in pancreas) * 3
-    per_length = {
-        length: cpu_seconds(lambda: mt.extract_reports({"P": whole[:length]}), 1) / length * 1e6  # noqa: B023
-        for length in (10_000, 100_000, 1_000_000)
-    }
-    growth = pd.Series(per_length, name="microseconds per character").round(2)
-    show("One long text (target: level)", growth.rename_axis("characters").to_frame())
+        ours = cpu_seconds(partial(read, reports))
+        theirs = cpu_seconds(partial(peer.read, texts))
+        rates[name] = {
+            "moltwin": len(texts) / ours,
+            "spaCy": len(texts) / theirs,
+            "ratio": theirs / ours,
+        }
+    show(
+        "Reports per CPU second (target: ratio 2)",
+        pd.DataFrame(rates).T.round(1).rename_axis("reports"),
+    )
+    growth = {}
+    for name, piece in {"reports": "\n".join(r.text for r in pancreas), **REPEATED}.items():
+        whole = piece * (300_000 // len(piece) + 1)
+        growth[name] = {
+            f"{length:,} characters": cpu_seconds(partial(read, [Report("P", whole[:length])]), 1)
+            / length
+            * 1e6
+            for length in (30_000, 300_000)
+        }
+    growth = pd.DataFrame(growth).T.round(2).rename_axis("text")
+    show("CPU microseconds per character (target: level)", growth)
 
 
 if __name__ == "__main__":

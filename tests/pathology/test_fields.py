@@ -1,5 +1,7 @@
 """Wording written for these tests; each expected value is what a reader would take from it."""
 
+# ruff: noqa: E501
+
 import pytest
 
 from moltwin.pathology.page import Page
@@ -16,8 +18,12 @@ def cases(table):
     """`wording => values` on each line, with `|` for a line break and `-` for an empty value."""
     for line in table.strip().splitlines():
         text, _, expected = line.rpartition(" => ")
-        values = [None if v == "-" else float(v) if v[0].isdigit() else v for v in expected.split(", ")]
-        yield pytest.param(text.replace("|", "\n"), tuple(values) if values[1:] else values[0], id=text)
+        values = [
+            None if v == "-" else float(v) if v[0].isdigit() else v for v in expected.split(", ")
+        ]
+        yield pytest.param(
+            text.replace("|", "\n"), tuple(values) if values[1:] else values[0], id=text
+        )
 
 
 @pytest.mark.parametrize(("text", "expected"), [*cases("""
@@ -82,6 +88,9 @@ Adenocarcinoma (1.5 cm) arising in an intraductal papillary mucinous neoplasm (5
 Metastatic carcinoma in one node, measuring 0.8 cm => -
 Size of largest metastasis: 9 mm => -
 pT2: Tumor limited to the pancreas, more than 2 cm in greatest dimension => -
+Carcinoma. The greatest dimension is 2.2 cm. => 22
+A max. 3 cm solid tumour => 30
+Tumour bed size: 3 cm => -
 Tumor size: cannot be determined => -
 Distance of invasive carcinoma from closest margin: 4 mm => -
 Clinical history: 5 cm mass on CT.|Diagnosis: carcinoma.|Gross description: a 3 cm mass. => 30
@@ -107,6 +116,8 @@ Differentiation by predominant area: Poor => 3
 Ductal adenocarcinoma (G3) => 3
 pT3 pN1 G2 R0 => 2
 Undifferentiated carcinoma => 4
+Ductal adenocarcinoma, M/D => 2
+KODERATELY DIFTERENTIATED => 2
 Histologic grade: High grade => 3
 High grade dysplasia. PanIN, grade 3. Tumour regression grade 2. => -
 Histologic grade: GX, cannot be assessed => -
@@ -158,6 +169,15 @@ A. Whipple: 0/12 lymph nodes.|B. Hepatic artery: 0/12 lymph nodes. => 0, 24
 Diagnosis: 0/12 lymph nodes.|Addendum: deeper levels show carcinoma in 1 of 12 lymph nodes. => 1, 12
 Diagnosis: 1/12 lymph nodes.|Addendum: three additional lymph nodes are negative. => 1, 15
 Frozen section diagnosis: one lymph node, negative.|Final diagnosis: 1 of 9 nodes positive. => 1, 9
+2 of 10 nodes are positive. One additional lymph node holds carcinoma. => 3, 11
+Nodes: 0 positive / 17 examined => 0, 17
+Regional lymph nodes: 16 examined, 2 involved => 2, 16
+Lymph nodes: 2 positive, 14 negative => 2, 16
+Lymph nodes|Total number: 22|Number positive: 0 => 0, 22
+Lymph nodes (x12): negative for carcinoma => 0, 12
+Number of nodes examined: __12__|Number involved: __1_ => 1, 12
+11/11 lymph nodes, negative for malignancy => 0, 11
+Detection of 5 lymph node metastases out of 14 lymph nodes => 5, 14
 Lymph nodes received 3/4/2012. Page 2 of 3. Grade 2/3. => -, -
 pN1: Metastasis in one to three regional lymph nodes => -, -
 pN2: Metastasis in four or more regional lymph nodes => -, -
@@ -202,6 +222,11 @@ NO. VASCULAR INVASION IS IDENTIFIED. PERINEURAL INVASIÓN. PRESENT. => absent, p
 Necrosis: No|Perineural invasion is identified => -, present
 pT3 pN1 (3/12) L0 V0 Pn1 => absent, present
 pT3, pNI => -, -
+Vascular invasion No|Perineural invasion Yes => absent, present
+Lymphovascular invasion|No|Perineural invasion|Yes => absent, present
+THERE IS NO|PERINEURAL INVASION => -, absent
+Lymphovascular invasion could not be identified => absent, -
+PERINEURAI INVASTON: REGATIVE => -, absent
 Portal venous invasion is present => -, -
 Perineural invasion: absent|Addendum: on review, perineural invasion is present. => -, present
 """)])  # fmt: skip

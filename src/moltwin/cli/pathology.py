@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
+from moltwin.cli import pgmrc
 from moltwin.cli.options import Overwrite
 
 commands = Typer()
@@ -51,3 +52,7 @@ def extract(
         lines.append(f"Review page: {write_review_page(result, out, overwrite=overwrite)}")
     echo(to_csv(result.table, digits=DIGITS), nl=False)
     echo("\n".join(lines), err=True)
+
+
+reports.command()(pgmrc.train)
+reports.command()(pgmrc.evaluate)

@@ -1,18 +1,37 @@
-"""The command that stages one patient."""
+"""The commands that stage one patient, and derive a staging system from a cohort."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option, Typer, echo
 
-from moltwin.cli.options import Overwrite
+import moltwin as mt
+from moltwin.cli.options import (
+    CohortPath,
+    Jobs,
+    OutFolder,
+    Overwrite,
+    Seed,
+    asks,
+    refuse_results_among_data,
+)
 from moltwin.errors import InputError
 
 commands = Typer()
+staging = Typer(no_args_is_help=True, help="Derive stages from T, N and morphology.")
+commands.add_typer(staging, name="staging")
 
 
 def _finding(name: str, metavar: str, description: str) -> Any:
     return Option(name, metavar=metavar, help=description)
+
+
+def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
+    pairs = [text.partition("=") for text in given or []]
+    for name, _, value in pairs:
+        if not (name.strip() and value.strip()):
+            raise InputError(f"{option} {name!r} needs a name, an equals sign and a value.")
+    return {name.strip(): value.strip() for name, _, value in pairs}
 
 
 @commands.command()
@@ -38,6 +57,13 @@ def stage(
     lvi: Annotated[str | None, _finding("--lvi", "YES|NO", "Lymphovascular invasion.")] = None,
     pni: Annotated[str | None, _finding("--pni", "YES|NO", "Perineural invasion.")] = None,
     appearance: Annotated[str | None, _finding("--appearance", "TYPE", "I, II or III.")] = None,
+    mor_model: Annotated[
+        Path | None, Option(metavar="FILE", help="Take Mor from this model of staging fit.")
+    ] = None,
+    finding: Annotated[
+        list[str] | None,
+        _finding("--finding", "NAME=VALUE", "Another feature of that model. May be repeated."),
+    ] = None,
     json: Annotated[bool, Option("--json", help="Print JSON in place of words.")] = False,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="A folder for the structured report.")
@@ -46,8 +72,8 @@ def stage(
 ) -> None:
     """Give the AJCC 8 and TNMor stage of one pancreatic cancer.
 
-    Size and node counts overrule --t and --n. Without --mor, both candidates are given where the
-    TNMor stage depends on it.
+    Size and node counts overrule --t and --n. Without --mor or --mor-model, both candidates are
+    given where the TNMor stage depends on it.
     """
     from moltwin.report.stage import stage_verdict, write_stage_report
     from moltwin.staging.stage import stage as derive
@@ -57,10 +83,18 @@ def stage(
         raise InputError(
             "There is nothing to stage. Give --t or --size-mm, and --n or --nodes-positive."
         )
+    model = None
+    if mor_model:
+        from moltwin.staging.model import load_staging_model
+
+        model = load_staging_model(mor_model)
+    elif finding:
+        raise InputError("--finding gives a feature to a model. Name the model with --mor-model.")
     result = derive(
         t, n, m, mor=mor, edition=edition, size_mm=size_mm, nodes_positive=nodes_positive,
         nodes_examined=nodes_examined, arterial=arterial, histology=histology, margin=margin,
         pretreated=pretreated or None, grade=grade, lvi=lvi, pni=pni, appearance=appearance,
+        mor_model=model, other_findings=_pairs("--finding", finding),
     )  # fmt: skip
     if out:
         echo(f"Report: {write_stage_report(result, out, overwrite=overwrite)}", err=True)
@@ -68,3 +102,58 @@ def stage(
         echo(to_json(result.summary()), nl=False)
     else:
         echo("\n".join([*stage_verdict(result), *(f"Note: {note}" for note in result.notes)]))
+
+
+@staging.command()
+@asks(
+    "analytes", "endpoint", "time", "event", "time_unit", "start", "date_order", "positive",
+    "where", "landmark", "include", "exclude",
+)  # fmt: skip
+def fit(
+    cohort: CohortPath,
+    out: OutFolder,
+    features: Annotated[
+        str | None,
+        Option(metavar="A,B", help="Candidates for Mor; LVI, PNI, grade and the like by default."),
+    ] = None,
+    keep: Annotated[
+        str | None, Option(metavar="A,B", help="Features that enter Mor without being screened.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="FINDING=NAME", help="Such as size=dim1 or t=local. May be repeated."),
+    ] = None,
+    edition: Annotated[
+        int | None, Option(metavar="N", help="The AJCC edition of reported T and N.")
+    ] = None,
+    stages: Annotated[int, Option(metavar="N", help="The most stages to form.")] = 5,
+    by: Annotated[
+        str | None,
+        Option(metavar="A,B", help="Compare within these subgroups; adjuvant therapy by default."),
+    ] = None,
+    cv: Annotated[str | None, Option(metavar="FOLDSxREPEATS", help="Such as 5x3.")] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+    **question: Any,
+) -> None:
+    """Derive a TNMor-like system, and compare it with AJCC 8 on held-out patients.
+
+    The comparison is printed as CSV. --out receives the report and model.mtw.
+    """
+    from moltwin.report.staging import DIGITS, staging_folder, write_staging_report
+    from moltwin.report.staging_verdict import staging_verdict
+    from moltwin.staging.analysis import fit_staging
+    from moltwin.storage.tables import to_csv
+
+    refuse_results_among_data(out, cohort)
+    claim = staging_folder(out, overwrite=overwrite).claim
+    result = fit_staging(
+        mt.read(cohort), features=features, keep=keep, columns=_pairs("--column", column),
+        edition=edition, stages=stages, by=by, cv=cv, seed=seed,
+        runner=mt.Runner(jobs, mt.TerminalProgress(), on_start=claim), **question,
+    )  # fmt: skip
+    lines = [" ".join(staging_verdict(result)), *(f"Note: {note}" for note in result.notes)]
+    lines.append(f"Report: {write_staging_report(result, out)}")
+    echo(to_csv(result.comparison, digits=DIGITS), nl=False)
+    echo("\n".join(lines), err=True)

@@ -2,7 +2,9 @@
 
 import re
 
-_TICKED = r"[\[(] ?[xX*+\u2713\u2714] ?[\])]|_{1,6} ?[xX\u2713] ?_{1,6}|[\u2611\u2612\u2713\u2714\u25a0]"
+_TICKED = (
+    r"[\[(] ?[xX*+\u2713\u2714] ?[\])]|_{1,6} ?[xX\u2713] ?_{1,6}|[\u2611\u2612\u2713\u2714\u25a0]"
+)
 _EMPTY = r"\[[ _]{0,3}\]|\([ _]{1,3}\)|_(?<!__)_{1,7}(?= ?[A-Za-z*+])|[\u2610\u25a1]"
 _BOX = re.compile(f"(?P<ticked>{_TICKED})|{_EMPTY}")
 _HINTS = ("[", "__", "( )", "_x", "_X", "(_")
@@ -17,7 +19,8 @@ def without_unticked(text: str) -> str:
         return text
     boxes = list(_BOX.finditer(text))
     any_ticked = any(box["ticked"] for box in boxes)
-    pieces, done, trailing = [], 0, False
+    pieces: list[str] = []
+    done, trailing = 0, False
     for box, following in zip(boxes, [*boxes[1:], None], strict=False):
         start, end = box.span()
         since = max(done, start - _LONGEST_OPTION)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from moltwin.cohort.names import resolve
 from moltwin.errors import InputError, unknown_name
-from moltwin.pathology.fields.specimen import ELSEWHERE, PANCREAS
+from moltwin.pathology.fields.organ import ELSEWHERE, PANCREAS
 from moltwin.pathology.mentions import Value
 from moltwin.pathology.patients import FIELDS
 from moltwin.pathology.sources import read_rows
@@ -29,7 +29,10 @@ def read_corrections(path: Path, patients: Collection[str]) -> Corrections:
             if (name := row["patient_id"].strip()).casefold() not in known:
                 raise unknown_name("report for patient", name, patients)
             field = resolve("field", row["field"].strip(), CORRECTABLE)
-            value, own = _value(field, row["value"]), corrections.setdefault(known[name.casefold()], {})
+            value, own = (
+                _value(field, row["value"]),
+                corrections.setdefault(known[name.casefold()], {}),
+            )
             if own.setdefault(field, value) != value:
                 raise InputError(f"{field} of {name!r} is corrected twice. Keep one of the rows.")
         except InputError as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 from moltwin.errors import InputError, some
 from moltwin.pathology.corrections import read_corrections
 from moltwin.pathology.entities import FIELD_QUERIES, Entity, EntityFinder
-from moltwin.pathology.fields.specimen import cites_eighth_edition
+from moltwin.pathology.fields.tnm import cites_eighth_edition
 from moltwin.pathology.modelled import read_by_model
 from moltwin.pathology.page import Page
 from moltwin.pathology.patients import Reading, combine

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from moltwin.pathology.entities import Span
 from moltwin.pathology.page import Page
+from moltwin.staging.findings import shown
 
 Value = str | int | float
 
@@ -15,7 +16,7 @@ UNCERTAIN = "uncertain"
 _REPLACED = re.compile(
     r"(?:(?:changed|corrected|amended|revised|[a-z]{2,4}(?:staged|graded)) from"
     r"|(?:previously|originally|initially|erroneously|incorrectly) [a-z]+ as"
-    r"|instead of|rather than|history of)(?: [a-z]+){0,2}\W{1,3}$"
+    r"|previously|formerly|instead of|rather than|history of)(?: [a-z]+){0,2}\W{1,3}$"
 )
 _LEGEND_GAP = 260
 
@@ -76,10 +77,6 @@ def finding(
     return Finding(value, spans, flag if others else "", against, amended)
 
 
-def shown(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
-
-
 def is_amending(page: Page, mention: Mention) -> bool:
     return page.section(mention.span[0]).kind == "addendum"
 
@@ -98,4 +95,8 @@ def without_legends(mentions: Sequence[Mention]) -> list[Mention]:
 
 def _continues(last: Mention, mention: Mention) -> bool:
     low, high = (str(m.value).replace("X", "/").replace("is", "0+") for m in (last, mention))
-    return mention.rank > 0 < last.rank and low <= high and mention.span[0] - last.span[1] < _LEGEND_GAP
+    return (
+        mention.rank > 0 < last.rank
+        and low <= high
+        and mention.span[0] - last.span[1] < _LEGEND_GAP
+    )

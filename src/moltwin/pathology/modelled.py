@@ -29,10 +29,14 @@ _LEADS = {
 _UNREAD = "the model marked words that give no value"
 
 
-def read_by_model(page: Page, entities: Sequence[Entity], fields: Sequence[str]) -> dict[str, Finding]:
+def read_by_model(
+    page: Page, entities: Sequence[Entity], fields: Sequence[str]
+) -> dict[str, Finding]:
     """A rule's reading of the marked place comes first, since it sees a `no` outside the mark."""
     marks = {
-        field: sorted({tuple(map(page.place, e.spans)) for e in entities if e.type == field and e.spans})
+        field: sorted(
+            {tuple(map(page.place, e.spans)) for e in entities if e.type == field and e.spans}
+        )
         for field in fields
     }
     by_rule, found = find_mentions(page), dict[str, Finding | None]()
@@ -49,7 +53,8 @@ def read_by_model(page: Page, entities: Sequence[Entity], fields: Sequence[str])
         count
         for field in _NODE_FIELDS
         for spans in marks.get(field, ())
-        for count in [c for c in counts if _overlaps(c.span, spans)] or _count_alone(page, field, spans)
+        for count in [c for c in counts if _overlaps(c.span, spans)]
+        or _count_alone(page, field, spans)
     }
     found |= total_nodes(page, sorted(marked, key=lambda count: count.span)) if marked else {}
     return {
@@ -83,4 +88,8 @@ def _count_alone(page: Page, field: str, spans: tuple[Span, ...]) -> list[Count]
         return [Count(min(numbers), max(numbers), span)]
     if len(numbers) != 1:
         return []
-    return [Count(numbers[0], None, span) if field == "nodes_positive" else Count(None, numbers[0], span)]
+    return [
+        Count(numbers[0], None, span)
+        if field == "nodes_positive"
+        else Count(None, numbers[0], span)
+    ]

@@ -9,6 +9,7 @@ from functools import cache
 from moltwin.pathology.checklists import without_unticked
 from moltwin.pathology.entities import Span
 from moltwin.pathology.sections import Kind, Section, find_sections
+from moltwin.pathology.spelling import mended
 
 FINAL: tuple[Kind, ...] = ("diagnosis", "addendum")
 GROSS: tuple[Kind, ...] = ("gross",)
@@ -19,17 +20,21 @@ _SIGNS = dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212\u2022\u25cf", "-") 
     "\xd7": "x", "\xb7": ".", "\u2264": "<", "\u2265": ">", "\u2044": "/", "\u2028": "\n",
 }  # fmt: skip
 # A scan ends lines in mid-sentence, and some OCR puts a full stop at the end of each.
-_NEVER_LAST = frozenset(
-    "of in for to and or is are with without the by at from than lymph regional metastatic out any "
-    "x moderately poorly well measuring measures greatest perineural lymphovascular angiolymphatic "
-    "vascular peripancreatic invasive involving not shows surgical".split()
-)
-_NEVER_FIRST = frozenset(
-    "of for and or is are with by from node nodes invasion differentiated cm mm x out to".split()
-)
+_NEVER_LAST = {
+    "of", "in", "for", "to", "and", "or", "is", "are", "with", "without", "the", "by", "at", "from",
+    "than", "lymph", "regional", "metastatic", "out", "any", "x", "moderately", "poorly", "well",
+    "measuring", "measures", "greatest", "perineural", "lymphovascular", "angiolymphatic",
+    "vascular", "peripancreatic", "invasive", "involving", "not", "shows", "surgical", "distal",
+    "total",
+}  # fmt: skip
+_ABBREVIATIONS = frozenset(("max", "(max", "approx", "(approx", "diam"))
+_NEVER_FIRST = {
+    "of", "for", "and", "or", "is", "are", "with", "by", "from", "node", "nodes", "invasion",
+    "differentiated", "cm", "mm", "x", "out", "to",
+}  # fmt: skip
 _FIRST_WORD = re.compile(r"[A-Za-z]{0,15}")
 _JOINS = re.compile(r"\( ?[\dO]{1,3} ?[/)]|(?i:lymph ?nodes?,? (?:\(\d|are|is|neg|pos|with|free))")
-_NO_STARTS = re.compile(r"(?i)(?:^|[a-z]{2} |[,;-] ?)no$")  # as against an answer, or pT3 N0
+_NO_STARTS = re.compile(r"(?:^- ?|[,;] ?|\b(?:IS|ARE|WAS|WITH|AND|BUT|SHOWS?) )NO$")
 _DECIMALS = re.compile(r"\d ?(?:[xX] ?\d|[cC][mM]\b)")
 _ENUMERATOR = re.compile(r"#?(?:[A-Za-z]|\d\d?)")
 
@@ -38,11 +43,11 @@ class Page:
     """`text` is in lower case and `cased` is not. A tab follows a list's `A.` or `1.`."""
 
     def __init__(self, original: str) -> None:
-        plain = without_unticked(original)
+        plain = without_unticked(original).replace("_", " ")
         if not plain.isascii():
             plain = _NOT_ASCII.sub(lambda sign: _in_ascii(sign[0]), plain)
         self.cased, self._starts, self._origins = _joined(plain)
-        self.text = self.cased.lower()
+        self.text = mended(self.cased.lower())
         self.sections = find_sections(self.cased, self.text)
         self._section_starts = [section.start for section in self.sections]
 
@@ -109,6 +114,9 @@ def _joined(text: str) -> tuple[str, list[int], list[int]]:
 
 def _gap(words: str, run: str, following: str, starts_line: bool, uncased: bool) -> str:
     first, stop = following[:1], "." in run
+    last = words[-16:].rpartition(" ")[2].lower()
+    if last in _ABBREVIATIONS and stop:
+        return " "
     if stop and first.isdigit():
         if run == ".":
             return "." if words[-1].isdigit() else " ." if _DECIMALS.match(following) else "\n"
@@ -120,8 +128,8 @@ def _gap(words: str, run: str, following: str, starts_line: bool, uncased: bool)
         return "\t"
     if len(following) < 2 or first == "-":
         return "\n"
-    last = words[-16:].rpartition(" ")[2].lower()
-    if last in _NEVER_LAST or last[-1] == "," or (last == "no" and _NO_STARTS.search(words[-9:])):
+    denies = last == "no" and (_NO_STARTS.search(words[-9:]) or (words, run) == ("NO", ". "))
+    if last in _NEVER_LAST or last[-1] == "," or denies:
         return "\n" if last == "x" and not first.isdigit() else " "
     if first.islower() and not uncased:
         # `pT3` starts a statement, and so does a label.

@@ -1,19 +1,21 @@
 """One patient's findings from one or more reports, and the stage that they give."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from moltwin.errors import InputError
-from moltwin.pathology.fields.specimen import BIOPSY, ELSEWHERE, PANCREAS
-from moltwin.pathology.mentions import Finding, Value, shown
+from moltwin.pathology.fields.organ import ELSEWHERE, PANCREAS
+from moltwin.pathology.fields.specimen import BIOPSY
+from moltwin.pathology.mentions import Finding, Value
 from moltwin.pathology.sources import Report
+from moltwin.staging.findings import shown
 from moltwin.staging.stage import Stage, stage
 
 FIELDS = (
-    "size_mm", "t_reported", "n_reported", "m_reported", "nodes_positive", "nodes_examined", "grade",
-    "lvi", "pni", "margin", "appearance", "arterial", "histology", "site", "procedure", "organ",
-    "pretreated", "metastasis",
+    "size_mm", "t_reported", "n_reported", "m_reported", "nodes_positive", "nodes_examined",
+    "grade", "lvi", "pni", "margin", "appearance", "arterial", "histology", "site", "procedure",
+    "organ", "pretreated", "metastasis",
 )  # fmt: skip
 _FROM_A_BIOPSY = ("histology", "grade", "pretreated", "metastasis", "m_reported", "organ")
 _STAGED_AS_THEY_ARE = (
@@ -53,15 +55,19 @@ class Patient:
         return {name: flag for name, flag in flags.items() if flag and name not in self.corrections}
 
 
-def combine(name: str, readings: Sequence[Reading], corrections: dict[str, Value | None]) -> Patient:
-    """The fullest resection report stands. Others fill its gaps, and their counts are never added."""
+def combine(
+    name: str, readings: Sequence[Reading], corrections: dict[str, Value | None]
+) -> Patient:
+    """The fullest resection report stands. Others fill its gaps; counts are never added."""
     notes = [f"{r.report.source or name}: {r.report.problem}" for r in readings if r.report.problem]
     order = sorted(range(len(readings)), key=lambda k: _fullness(readings[k]), reverse=True)
     main, findings = readings[order[0]], dict[str, tuple[int, Finding]]()
     for k in order:
         reading = readings[k]
         if reading is not main and reading.value("organ") == ELSEWHERE != main.value("organ"):
-            notes.append(f"{reading.report.source or 'One report'} is of another organ, and is left out.")
+            notes.append(
+                f"{reading.report.source or 'One report'} is of another organ, and is left out."
+            )
             continue
         is_biopsy = reading is not main and reading.value("procedure") == BIOPSY
         for each, found in reading.findings.items():
@@ -71,13 +77,32 @@ def combine(name: str, readings: Sequence[Reading], corrections: dict[str, Value
                 findings[each] = _between_reports(findings[each], (k, found))
     values = {each: findings[each][1].value if each in findings else None for each in FIELDS}
     values |= corrections
-    staged = None
+    staged, doubted = None, _doubted_nodes(values, findings, corrections)
     if any(not reading.report.problem for reading in readings) or corrections:
         try:
-            staged = _stage(values, main.eighth_edition)
+            staged = _stage(values | doubted, main.eighth_edition)
         except InputError as error:
             notes.append(f"No stage: {error}")
     return Patient(name, readings, findings, corrections, values, staged, notes)
+
+
+def _doubted_nodes(
+    values: dict[str, Any], findings: dict[str, tuple[int, Finding]], corrected: Collection[str]
+) -> dict[str, None]:
+    """Flag an N category that the count contradicts, and name the values not to stage by."""
+    n, positive = values["n_reported"], values["nodes_positive"]
+    if n in (None, "NX") or positive is None or (n == "N0") == (positive == 0):
+        return {}
+    both = ("n_reported", "nodes_positive")
+    revised = [name for name in both if name in corrected]
+    revised = revised or [name for name in both if findings[name][1].amended]
+    if "n_reported" in findings and "nodes_positive" not in corrected:
+        k, found = findings["n_reported"]
+        findings["n_reported"] = (
+            k,
+            replace(found, flag=f"conflict: {positive} nodes are positive"),
+        )
+    return {name: None for name in both if name not in revised[-1:]}
 
 
 def _fullness(reading: Reading) -> tuple[bool, bool, int]:
@@ -85,19 +110,26 @@ def _fullness(reading: Reading) -> tuple[bool, bool, int]:
     return reading.value("organ") == PANCREAS, is_resection, len(reading.findings)
 
 
-def _between_reports(first: tuple[int, Finding], second: tuple[int, Finding]) -> tuple[int, Finding]:
+def _between_reports(
+    first: tuple[int, Finding], second: tuple[int, Finding]
+) -> tuple[int, Finding]:
     if second[1].value in (None, first[1].value):
         return first
     if first[1].value is None:
         return second
-    (k, stands), (_, other) = (second, first) if second[1].amended > first[1].amended else (first, second)
+    (k, stands), (_, other) = (
+        (second, first) if second[1].amended > first[1].amended else (first, second)
+    )
     return k, replace(stands, flag=f"conflict: another report says {shown(other.value)}")
 
 
 def _stage(values: dict[str, Any], eighth_edition: bool) -> Stage:
     if values["organ"] != PANCREAS:
         raise InputError("this is not a report of a pancreatic tumour, as far as its words show.")
-    signs = [values[name] for name in ("histology", "t_reported", "n_reported", "grade", "nodes_positive")]
+    signs = [
+        values[name]
+        for name in ("histology", "t_reported", "n_reported", "grade", "nodes_positive")
+    ]
     if not any(signs) and "present" not in (values["lvi"], values["pni"]):
         raise InputError("the report names no cancer.")
     t, n = values["t_reported"], values["n_reported"]

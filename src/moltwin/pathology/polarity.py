@@ -7,7 +7,10 @@ from moltwin.pathology.page import Page
 
 PRESENT, ABSENT = "present", "absent"
 
-_SEEN = r"(?:i ?denti|present\b|seen|noted|observed|found|detected|evident|demonstrat|appreciat|apparent)"
+_SEEN = (
+    r"(?:i ?denti|present\b|seen|noted|observed|found|detected|evident|demonstrat|appreciat"
+    r"|apparent)"
+)
 _DOUBT = (
     r"indeterminate|equivocal|suspicious|suspected|suggestive|possibl[ey]|probabl[ey]|uncertain"
     r"|questionable|concerning|worrisome|can ?not (?:be )?(?:entirely |completely )?"
@@ -24,15 +27,20 @@ _FILLER = (
 _VERDICT = re.compile(
     rf"(?: ?\((?!not? |present|absent)[^()\n]{{1,70}}\))?(?P<gap>(?:[ :;=?.-]|\n(?!-)){{0,6}}\(?)"
     rf"(?:{_FILLER},? ){{0,4}}(?:(?P<unstated>{_UNSTATED})|(?P<uncertain>{_DOUBT})"
-    rf"|(?P<absent>not ?(?:[a-z]{{4,13}}ly |been )?{_SEEN}|not(?= ?(?:\n|$))|absent|undetected|negative(?! for)|neg\b"
+    rf"|(?P<absent>(?:could |can)?not ?(?:[a-z]{{4,13}}ly |been |be )?{_SEEN}|not(?= ?(?:\n|$))"
+    r"|absent|undetected"
+    r"|negative(?! for)|neg\b"
     r"|none\b|nil\b|no(?= ?(?:[\n,;)(]|$|evidence\b(?! of)|[a-z -]{1,30}:))|\(?-\)|0\b(?! ?[/.]))"
-    rf"|(?P<present>{_SEEN}|positive(?! for)|yes\b|\(?\+|(?:extensive|focal|multifocal)(?=\n|$|,)))[a-z]*"
+    rf"|(?P<present>{_SEEN}|positive(?! for)|yes\b|\(?\+|(?:extensive|focal|multifocal)"
+    r"(?=\n|$|,)))[a-z]*"
 )
 _CUE = re.compile(
     rf"\b(?:(?P<uncertain>{_DOUBT})|(?P<absent>no|not|without|negative for|free (?:of|from)|neither"
     r"|nor|absence of|lacks?|lacking|uninvolved by)\b|(?P<present>but|however|although|though|"
-    r"positive for|presence of|there (?:is|are)(?! no)|(?:and|,) with|with(?= (?:exten|foc|promin|peri"
-    r"|lymph|angio|vasc)))\b)|(?P<end>[;:]|(?:identified|seen|present|noted|found|negative),? (?!f|n?or|in ))"
+    r"positive for|presence of|there (?:is|are)(?! no)|(?:and|,) with|with"
+    r"(?= (?:exten|foc|promin|peri"
+    r"|lymph|angio|vasc)))\b)|(?P<end>[;:]|(?:identified|seen|present|noted|found|negative),? "
+    r"(?!f|n?or|in ))"
 )
 _STACKED = re.compile(r"(?:[a-z][^\n:]{2,50}: ?\n){2,12}")
 _DESCRIBED = re.compile(r", (?:exten|foc|promin|wide|multi)")
@@ -71,9 +79,15 @@ def presence(page: Page, start: int, end: int) -> Mention | None:
         cue = None if not page.text[cue_start:start].endswith("or ") else cue  # a new clause
     if verdict and verdict.lastgroup == "unstated":
         return None
-    if verdict and (":" in verdict["gap"] or verdict.lastgroup != PRESENT or cue in (None, PRESENT)):
+    if verdict and (
+        ":" in verdict["gap"] or verdict.lastgroup != PRESENT or cue in (None, PRESENT)
+    ):
         value, stop = str(verdict.lastgroup), verdict.end()
-        if value == UNCERTAIN and "\n" in verdict["gap"] and page.after(stop)[:4] not in ("", " for"):
+        if (
+            value == UNCERTAIN
+            and "\n" in verdict["gap"]
+            and page.after(stop)[:4] not in ("", " for")
+        ):
             return Mention(PRESENT, (start, end), 1)
         return Mention(value, (start, stop))
     if cue in (ABSENT, UNCERTAIN):
@@ -81,7 +95,9 @@ def presence(page: Page, start: int, end: int) -> Mention | None:
     rest = page.after(end)
     if label := re.match(r"(?: ?\([^()]{0,70}\))? ?[:?]", rest):
         said = rest[label.end() :].strip()
-        return Mention(ABSENT, (start, end + len(rest))) if said.startswith(("no ", "neg")) else None
+        return (
+            Mention(ABSENT, (start, end + len(rest))) if said.startswith(("no ", "neg")) else None
+        )
     if late := re.match(rf"[^,;:()]{{0,50}}? (?:is|are|was|were) (not {_SEEN}[a-z]*|absent)", rest):
         is_joined = not re.search(r" (?:but|while|whereas|although) ", late[0])
         if is_joined:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from moltwin.cohort import Analyte
 from moltwin.pathology.entities import FIELD_QUERIES
-from moltwin.pathology.mentions import shown
 from moltwin.pathology.patients import FIELDS, Patient
+from moltwin.staging.findings import shown
 
 _WHOLE_NUMBERS = ("nodes_positive", "nodes_examined", "grade")
 _PRESENCE = {"absent": 0, "present": 1}
@@ -49,7 +49,7 @@ class Extraction:
 
     @property
     def evidence(self) -> pd.DataFrame:
-        """A row for each passage that supports or contradicts a value, with its place in the text."""
+        """A row for each passage for or against a value, with its place in the text."""
         columns = ["patient_id", "field", "value", "role", "words", "source", "start", "end"]
         rows = [row for patient in self.patients for row in _evidence(patient)]
         return pd.DataFrame(rows, columns=columns, dtype=object)

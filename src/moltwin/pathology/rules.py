@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from moltwin.pathology.fields import specimen
+from moltwin.pathology.fields import course, organ, specimen
 from moltwin.pathology.fields.grade import read_grade
 from moltwin.pathology.fields.invasion import any_present, read_arterial, read_invasion
 from moltwin.pathology.fields.margins import margin_status, read_margins
@@ -28,8 +28,8 @@ _READERS: dict[str, tuple[Reader, tuple[Kind, ...]]] = {
     "margin": (read_margins, ()),
     "arterial": (read_arterial, ()),
     "appearance": (read_appearance, ()),
-    "metastasis": (specimen.read_metastasis, ()),
-    "pretreated": (specimen.read_pretreatment, ("history",)),
+    "metastasis": (course.read_metastasis, ()),
+    "pretreated": (course.read_pretreatment, ("history",)),
 }
 # The weakest rank at which another value is worth a reviewer's time.
 _RIVALS = {"size_mm": 0, "grade": 3, "site": 0, "procedure": 1, "appearance": 0}
@@ -41,10 +41,14 @@ def find_mentions(page: Page) -> dict[str, list[Mention]]:
     if not found.get("t_reported"):  # OCR may have lost the heading that ends the gross part
         found = read_codes(page, GROSS) | {name: said for name, said in found.items() if said}
     invasion = read_invasion(page, FINAL)
-    for name, mentions in (invasion if any(invasion.values()) else read_invasion(page, GROSS)).items():
+    for name, mentions in (
+        invasion if any(invasion.values()) else read_invasion(page, GROSS)
+    ).items():
         found[name] = [*found.get(name, ()), *mentions]
     for name, (read, fallback) in _READERS.items():
         found[name] = [*found.get(name, ()), *read(page, FINAL)] or read(page, fallback)
+    if all(mention.rank > 1 for mention in found["size_mm"]):
+        found["size_mm"] = read_size(page, (*FINAL, *GROSS))
     return found
 
 
@@ -53,6 +57,12 @@ def settle(page: Page, name: str, mentions: list[Mention]) -> Finding | None:
         return any_present(page, mentions)
     if name == "margin":
         return margin_status(page, mentions)
+    if (
+        name == "size_mm"
+        and len({m.value for m in mentions}) > 1
+        and min(m.rank for m in mentions) > 1
+    ):
+        return Finding(None, tuple(m.span for m in mentions), "several sizes may be the tumour's")
     if name == "histology":
         return histological_type(mentions)
     return choose(page, mentions, rivals=_RIVALS.get(name, 9))
@@ -65,13 +75,15 @@ def read_by_rule(page: Page) -> dict[str, Finding]:
     counts = counts or [c for c in read_counts(page, GROSS) if c.positive is not None]
     found |= total_nodes(page, counts)
     found["procedure"] = found["procedure"] or specimen.read_biopsy(page)
-    found["organ"] = specimen.read_organ(page, found["procedure"])
-    if found["organ"] and found["organ"].value == specimen.ELSEWHERE:
+    found["organ"] = organ.read_organ(page, found["procedure"])
+    if found["organ"] and found["organ"].value == organ.ELSEWHERE:
         # These are defined for the pancreas: a neck or a liver means something else here.
         found |= dict.fromkeys(("site", "appearance", "metastasis"))
     return {name: finding for name, finding in found.items() if finding}
 
 
 def in_original(page: Page, finding: Finding) -> Finding:
-    spans, against = (tuple(sorted({*map(page.original, s)})) for s in (finding.spans, finding.against))
+    spans, against = (
+        tuple(dict.fromkeys(map(page.original, s))) for s in (finding.spans, finding.against)
+    )
     return replace(finding, spans=spans, against=against)

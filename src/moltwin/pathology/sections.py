@@ -14,31 +14,47 @@ class Section(NamedTuple):
 
 _ENDS = r"(?= ?(?:\(e?s\))? ?(?:[:\n-]|$))"
 _HEADINGS = {
-    "superseded": r"(?:original|previous|preliminary|provisional) (?:final )?(?:diagnosis|report)"
-    rf"{_ENDS}|diagnosis\s\((?:provisional|preliminary)",
-    "addendum": rf"(?:addend(?:um|a)|amendment|correction)s?(?: [a-z]{{4,11}}){{0,2}}(?: #?\d)?{_ENDS}"
-    r"|addendum|(?:amended|corrected|revised|supplementa(?:l|ry)) (?:final )?(?:diagnosis|report)",
-    "history": r"(?:clinical|patient|pre-? ?op[a-z]{0,7}|post-? ?op[a-z]{0,7}) ?"
-    rf"(?:history|information|diagnosis|data|details|notes?|impression)|(?:history|indication){_ENDS}",
+    "superseded": (
+        rf"(?:original|previous|preliminary|provisional) (?:final )?(?:diagnosis|report){_ENDS}"
+        r"|diagnosis\s\((?:provisional|preliminary)"
+    ),
+    "addendum": (
+        r"(?:addend(?:um|a)|amendment|correction)s?(?: [a-z]{4,11}){0,2}(?: #?\d)?"
+        rf"{_ENDS}|addendum"
+        r"|(?:amended|corrected|revised|supplementa(?:l|ry)) (?:final )?(?:diagnosis|report)"
+    ),
+    "history": (
+        r"(?:clinical|patient|pre-? ?op[a-z]{0,7}|post-? ?op[a-z]{0,7}) ?"
+        r"(?:history|information|diagnosis|data|details|notes?|impression)"
+        rf"|(?:history|indication){_ENDS}"
+    ),
     # Frozen sections count with the gross description: the final diagnosis overrules both.
-    "gross": r"(?:gross|macroscopic) ?descriptions?|section code|received,? (?:fresh|in formalin|unfixed)"
-    r"|(?:gross|macro(?:scop(?:y|ic))?)(?: (?:examination|findings|pathology))?(?= ?[:\n])"
-    r"|block (?:summary|list|key)|summary of sections|intra-? ?operative (?:consult|diagnos)[a-z]*"
-    rf"(?: diagnosis)?|frozen sections?(?: (?:diagnos[ie]s|consultation|report))?{_ENDS}",
-    "diagnosis": r"(?:final|pathologic(?:al)?|microscopic|histo(?:patho)?logic(?:al)?) ?diagnos[ie]s"
-    r"|microscopic (?:description|examination|findings)|synoptic|(?:case|cancer) summary|checklist"
-    r"|(?:diagnos[ie]s|comments?|conclusions?|summary|micro(?:scop(?:y|ic))?|histology"
-    rf"|interpretation|results?|opinion){_ENDS}|histologic(?:al)? type|pathologic(?:al)? stag",
+    "gross": (
+        r"(?:gross|macroscopic) ?descriptions?|received,? (?:fresh|in formalin|unfixed)"
+        r"|(?:gross|macro(?:scop(?:y|ic))?)(?: (?:examination|evaluation|findings|pathology))?"
+        r"(?= ?[:\n])|block (?:summary|list|key)|summary of sections|cassette summary|section code"
+        r"|intra-? ?operative (?:consult|diagnos)[a-z]*(?: diagnosis)?"
+        rf"|frozen sections?(?: (?:diagnos[ie]s|consultation|report))?{_ENDS}"
+    ),
+    "diagnosis": (
+        r"(?:final|pathologic(?:al)?|microscopic|histo(?:patho)?logic(?:al)?) ?diagnos[ie]s"
+        r"|microscopic (?:description|examination|findings)|synoptic|(?:case|cancer) summary"
+        r"|checklist|histologic(?:al)? type|pathologic(?:al)? stag"
+        r"|(?:diagnos[ie]s|comments?|conclusions?|summary|micro(?:scop(?:y|ic))?|histology"
+        rf"|interpretation|results?|opinion|impression){_ENDS}"
+    ),
 }
 _HEADING = re.compile("|".join(f"(?P<{kind}>{words})" for kind, words in _HEADINGS.items()))
-# Trying the headings only where a word with a capital, or a line, begins is ten times quicker.
+# For speed, headings are tried only at a capital that is followed by the next letters of one.
 _POSSIBLE = re.compile(
     r"[ABCDFGHIMOPRS](?<![A-Z].)(?i:rig|rev|rel|rov|iag|dde|men|orr|evi|upp|lin|ati|re-|reo|re |ost"
-    r"|ist|ndi|ros|acr|ece|loc|umm|ntr|roz|ina|ath|icr|yno|ase|anc|hec|omm|onc|nte|esu|ect|pin)"
+    r"|ist|ndi|ros|acr|ece|loc|umm|ntr|roz|ina|ath|icr|yno|ase|anc|hec|omm|onc|nte|esu|mpr|ass"
+    r"|ect|pin)"
 )
 _POSSIBLE_UNCASED = re.compile(r"(?m)^[a-z]")
 _WITHIN_ADDENDUM = ("comment", "histologic", "pathologic", "synoptic", "interpretation")
 _IN_A_SENTENCE = ("see ", "the ", "by ", "on ", "also ", "with ", "in ", "(", "( ", "this ", "an ")
+_DIAGNOSED = re.compile(r"carcinoma|tumou?r|neoplasm|\bpt\d")
 _HISTORY_END = re.compile(r"\n(?:[a-z1-9]\t|[a-z1-9][:)]|specimen|procedure|tumou?r s)")
 _LONGEST_HISTORY = 300  # OCR often loses the heading that would end it
 
@@ -57,11 +73,15 @@ def find_sections(cased: str, text: str) -> list[Section]:
         if text.endswith(_IN_A_SENTENCE, 0, at) and not stands_alone:
             continue
         found: Kind = heading.lastgroup  # type: ignore[assignment]
+        if found == "superseded" and not _DIAGNOSED.search(text, max(at - 5000, 0), at):
+            found = "diagnosis"  # nothing above it has taken its place
         if kind in ("addendum", "superseded") and heading[0].startswith(_WITHIN_ADDENDUM):
             continue
         # `Addendum. Diagnosis:` is still the addendum, but `Revised report` heads a whole one.
         if found == "diagnosis" and kind == "addendum" and at - start < 80:
-            if text.startswith("addend", start) or "carcinoma" in text[max(start - 5000, 0) : start]:
+            if text.startswith("addend", start) or _DIAGNOSED.search(
+                text, max(start - 5000, 0), start
+            ):
                 continue
             kind = "diagnosis"
         sections += _closed(text, start, at, kind)

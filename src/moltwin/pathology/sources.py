@@ -108,7 +108,9 @@ def _pdf_text(path: Path) -> str:
     except pypdfium2.PdfiumError as error:
         raise InputError("the file is no PDF, or is damaged or locked. Save it again.") from error
     if not any(page.strip() for page in pages):
-        raise InputError("the PDF has no text layer, so it is probably a scan. Run OCR on it first.")
+        raise InputError(
+            "the PDF has no text layer, so it is probably a scan. Run OCR on it first."
+        )
     # PDFium marks a hyphen that ends a line with a control character.
     return re.sub("[\0\x02\ufffe]", "", "\n".join(pages).replace("\r\n", "\n"))
 
@@ -145,9 +147,7 @@ def _report(record: object, source: str) -> Report:
     return Report(name, text, source)
 
 
-def read_rows(
-    path: Path, columns: Mapping[str, Sequence[str]]
-) -> list[tuple[int, dict[str, str]]]:
+def read_rows(path: Path, columns: Mapping[str, Sequence[str]]) -> list[tuple[int, dict[str, str]]]:
     """`patient_id` and the `columns`, each under any of its names, with each row's number.
 
     Unlike a cohort's tables, these hold cells of many lines and are never numbers.

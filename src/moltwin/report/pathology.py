@@ -6,11 +6,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from moltwin.files import write_text
-from moltwin.pathology.mentions import shown
 from moltwin.pathology.patients import FIELDS, Reading
 from moltwin.pathology.result import Extraction
 from moltwin.report.output import write_numbers, write_page
 from moltwin.report.stage import LABELS, stage_verdict
+from moltwin.staging.findings import shown
 from moltwin.storage.folder import ResultFolder
 from moltwin.storage.tables import to_json
 from moltwin.version import versions
@@ -50,7 +50,11 @@ def write_review_page(result: Extraction, out: str | Path, *, overwrite: bool = 
     """Write report.html, which holds the reports' whole text, and the tables; return the page."""
     out, summary, used = Path(out), result.summary(), versions()
     ResultFolder(out, _FILES, overwrite).claim(to_json(result.input_hashes))
-    tables = {"reports": result.table, "evidence": result.evidence, "pathology": result.analyte.table}
+    tables = {
+        "reports": result.table,
+        "evidence": result.evidence,
+        "pathology": result.analyte.table,
+    }
     write_numbers(out, tables, summary | {"versions": used}, DIGITS)
     lines = (json.dumps(document) + "\n" for document in result.annotations())
     write_text(out / "annotations.jsonl", "".join(lines))
@@ -71,7 +75,7 @@ def write_review_page(result: Extraction, out: str | Path, *, overwrite: bool = 
 
 
 def _highlighted(reading: Reading) -> list[tuple[str, str, bool, list[str]]]:
-    """The text in pieces: words, the fields that cite them, whether against, and which begin here."""
+    """The text in pieces: words, the fields that cite them, whether against, and anchors."""
     edges: dict[int, list[tuple[str, bool, int]]] = defaultdict(list)
     for name, found in reading.findings.items():
         for against, spans in ((False, found.spans), (True, found.against)):

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from moltwin.report.output import write_numbers, write_page
 from moltwin.staging import tnmor
-from moltwin.staging.stage import Stage
+from moltwin.staging.findings import shown
+from moltwin.staging.stage import OWN_MOR, Stage
 from moltwin.storage.folder import ResultFolder
 from moltwin.storage.tables import to_json
 from moltwin.version import versions
@@ -29,10 +30,6 @@ LABELS = {
 }
 
 
-def shown(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
-
-
 def stage_verdict(result: Stage) -> list[str]:
     categories = " ".join(filter(None, (result.t, result.n, result.m)))
     first = f"AJCC 8 stage {result.ajcc8}" if result.ajcc8 else "No AJCC 8 stage"
@@ -51,6 +48,8 @@ def stage_verdict(result: Stage) -> list[str]:
             f"The published median survival in TNMor {name} is {median} months"
             f"{yearly.format(*rates) if rates else ''}."
         )
+    if result.mor_from_model:
+        sentences.append(f"Mor is {result.mor}. {OWN_MOR}")
     return sentences
 
 

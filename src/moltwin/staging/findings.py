@@ -47,6 +47,10 @@ _LIMITS = {
 }
 
 
+def shown(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
 def checked(name: str, value: Any) -> Any:
     """A finding as typed, in its one spelling; None if it is empty."""
     if value is None or value != value or not str(value).strip():

@@ -1,12 +1,27 @@
 """One patient's AJCC 8 and TNMor stage, from as much as is known."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, Protocol
 
 from moltwin.errors import InputError
 from moltwin.staging import ajcc, tnmor
 from moltwin.staging.findings import DUCTAL_TYPES, OTHER_CARCINOMAS, checked
+
+
+class MorModel(Protocol):
+    """A system from `fit_staging`."""
+
+    def mor_of(self, findings: Mapping[str, Any]) -> tuple[str | None, list[str]]: ...
+
+    def describe(self, t: str | None, n: str | None, mor: str | None) -> list[str]: ...
+
+
+OWN_MOR = (
+    "The Mor class is from your own model, not from the paper's unpublished weights, so the "
+    "paper's survival figures do not strictly apply."
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +38,8 @@ class Stage:
         is outside TNMor; `outside_tnmor` then has the reasons.
     findings
         What was given, in its standard spelling.
+    mor_from_model
+        Whether `mor` is from a fitted model, whose classes need not match the paper's.
     """
 
     t: str | None
@@ -34,6 +51,7 @@ class Stage:
     outside_tnmor: tuple[str, ...]
     notes: tuple[str, ...]
     findings: dict[str, Any]
+    mor_from_model: bool = False
 
     @property
     def tnmor(self) -> str | None:
@@ -56,7 +74,7 @@ class Stage:
         """The content of summary.json."""
         names = (
             "ajcc8", "tnmor", "tnmor_candidates", "outside_tnmor", "t", "n", "m", "mor",
-            "survival", "ajcc8_median_months", "findings", "notes",
+            "mor_from_model", "survival", "ajcc8_median_months", "findings", "notes",
         )  # fmt: skip
         return {name: getattr(self, name) for name in names}
 
@@ -79,6 +97,8 @@ def stage(
     lvi: str | bool | None = None,
     pni: str | bool | None = None,
     appearance: str | None = None,
+    mor_model: MorModel | None = None,
+    other_findings: Mapping[str, Any] | None = None,
 ) -> Stage:
     """Stage a pancreatic cancer. Size and node counts overrule a reported category.
 
@@ -88,12 +108,16 @@ def stage(
         Categories such as `pT3`, of the AJCC `edition` given. The prefix `y` means `pretreated`.
     mor
         `low` or `high`. The paper's weights are unpublished, so `grade`, `lvi`, `pni` and
-        `appearance` only fill the structured report.
+        `appearance` only fill the structured report, unless there is a `mor_model`.
+    mor_model, other_findings
+        A model from `fit_staging` to take Mor from, and the values of any further features in it.
     arterial
         Whether the tumour involves the coeliac axis, superior mesenteric or common hepatic artery.
     """
     if edition not in (6, 7, 8):
         raise InputError(f"There is no staging for AJCC edition {edition}. Give 6, 7 or 8.")
+    if mor_model and mor:
+        raise InputError("Give either --mor or --mor-model, not both.")
     treated = any(str(given).strip().lower().startswith("y") for given in (t, n, m))
     given = {
         "histology": histology, "size_mm": size_mm, "arterial": arterial,
@@ -118,6 +142,12 @@ def stage(
     elif ajcc8 and m is None:
         notes.append("No distant metastasis is stated, so M0 is assumed.")
 
+    if mor_model and not outside:
+        stated = {name: value for name, value in findings.items() if value is not None}
+        mor, missing = mor_model.mor_of({**(other_findings or {}), **stated})
+        if mor is None:
+            notes.append(f"Mor is not settled without {' and '.join(missing)}.")
+
     candidates: tuple[str, ...] = ()
     if not outside:
         by_cell = {
@@ -126,9 +156,12 @@ def stage(
         }
         candidates = tuple(dict.fromkeys(by_cell.pop())) if len(by_cell) == 1 else ()
     t, n = (found[0] if len(found) == 1 else None for found in (ts, ns))
+    if mor_model and not outside:
+        notes += mor_model.describe(t, n, mor)
     if t == "T1" and findings["size_mm"]:
         t = ajcc.t1_subcategory(findings["size_mm"])
-    return Stage(t, n, m, mor, ajcc8, candidates, outside, tuple(notes), findings)
+    modelled = bool(mor_model and mor)
+    return Stage(t, n, m, mor, ajcc8, candidates, outside, tuple(notes), findings, modelled)
 
 
 def _possible_t(

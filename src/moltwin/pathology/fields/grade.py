@@ -15,22 +15,27 @@ _NUMBER = r"(1{1,3}|[2-4]|iv|i{1,3}|l{1,3})(?![a-z\d%]|[.,]\d| ?[cm]m\b)"
 _WORD = r"(well|moderate(?:ly)?|mod\b|poor(?:ly)?)"
 _RANGE = rf"{_WORD}(?:(?:[ -]{{1,2}}differentiated)?[ -]{{0,2}}(?:to|and|/|-)[ -]{{0,2}}{_WORD})?"
 
-_DIFFERENTIATED = re.compile(r"d ?if ?f?er ?enti?at(?:ed|ion)")
-_DEGREE = re.compile(rf"(?:{_RANGE}(?: well)?[ \n-]{{0,3}}|\b(un))$")
+_DIFFERENTIATED = re.compile(r"d ?i ?f ?f?er ?en ?t ?[it]?-?at(?:ed|ion|e)|diff\b")
+_ABBREVIATED = re.compile(r"carcinoma\W{1,3}([wmp])/d\b")
+_DEGREE = re.compile(rf"(?:{_RANGE}(?: well)?[ ,\n-]{{0,3}}|\b(un))$")
 _VALUE = (
     rf"(?:\([^()\n]{{1,40}}\))?[ :;=\n(-]{{0,5}}(?:is )?(?:(?:grade|who|g) ?){{0,2}}"
-    rf"(?:{_NUMBER}(?: ?(?:-|to|/(?= ?g)) ?(?:grade|g)? ?{_NUMBER})?|{_RANGE}|(low|intermediate|high)\b)"
+    rf"(?:{_NUMBER}(?: ?(?:-|to|/(?= ?g)) ?(?:grade|g)? ?{_NUMBER})?|{_RANGE}|(low|intermediate"
+    r"|high)\b)"
 )
-_LABELLED = re.compile(rf"grad(?:e|ing) ?{_VALUE}")
+_LABELLED = re.compile(rf"grad(?:e|ing)(?: ?/ ?differentiation)? ?{_VALUE}")
 _AFTER_DIFFERENTIATION = re.compile(rf"[a-z ]{{0,24}}[:\n][ \n]?{_RANGE}")
 _CODE = re.compile(r"g(?<![a-z\d]g) ?-?([1-4])(?: ?[-/] ?g? ?([1-4]))?(?![a-z\d]|[.,]\d)")
 _BESIDE_CODE = re.compile(r"grad|different|carcinoma|cancer|pdac|\bp[tn]")
 _OF_SOMETHING_ELSE = re.compile(
     r"(?:pan ?[il1]n|intraepithelial|dysplasia|ipmn|regression|response|treatment effect|in[ -]situ"
-    r"|dcis|mitotic|tubul[a-z]+|gleason|budding|steato|fibrosis|evans|ryan|cap\b|highest)[^,;]{0,28}(?:, ?)?$"
+    r"|dcis|mitotic|tubul[a-z]+|gleason|budding|steato|fibrosis|evans|ryan|cap\b"
+    r"|highest)[^,;]{0,28}(?:, ?)?$"
 )
 _NAMES_SOMETHING_ELSE = re.compile(r"\W{0,2}(?:pan ?[il1]n|dyspl|intraepi|neuroendocrine micro)")
-_TIERED = re.compile(r"[ -]grade,? (?:invasive |pancreatic |ductal ){0,3}(?:adeno)?carcinoma(?! in)")
+_TIERED = re.compile(
+    r"[ -]grade,? (?:invasive |pancreatic |ductal ){0,3}(?:adeno)?carcinoma(?! in)"
+)
 _TIER = re.compile(r"(low|intermediate|high)$")
 _IN_PART = re.compile(r"(?:focal(?:ly)?|foci of|areas? of|minor|with)\W{1,2}$")
 
@@ -80,6 +85,8 @@ def _in_words(page: Page, kinds: tuple[Kind, ...]) -> Iterator[Mention]:
 
 
 def _coded(page: Page, kinds: tuple[Kind, ...]) -> Iterator[Mention]:
+    for match in page.find(_ABBREVIATED, kinds):
+        yield Mention(" wmp".index(match[1]), (match.start(1), match.end()), 3)
     for match in page.find(_CODE, kinds) if "gross" not in kinds else ():
         around = page.behind(match.start(), 45) + page.after(match.end(), 32)
         if _BESIDE_CODE.search(around) and not re.search("block|slide|cassette", around):

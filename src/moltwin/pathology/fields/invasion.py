@@ -9,29 +9,39 @@ from moltwin.pathology.polarity import ABSENT, PRESENT, cue_before, presence
 from moltwin.pathology.sections import Kind
 
 _TERMS = {
-    "pni": r"(?:peri|intra|endo)[ -]?neur[ai]{1,2}l|neural|nerves?(?: sheaths?| bundles?| fib[a-z]+)?",
-    "lvi": r"(?:[a-z]?ngio|lympho?|micro|hae?mo?|intra)?[ -]{0,2}(?:vascular|lymphatics?|venous)"
+    "pni": r"(?:peri|intra|endo)[ -]?neur[ai]{1,2}l|neural"
+    r"|nerves?(?: sheaths?| bundles?| fib[a-z]+)?",
+    "lvi": r"(?:[a-z]?ngio|lympho?|micro|hae?mo?|intra)?[ -]{0,2}(?:vasc?ular|lymphatics?|venous)"
     r"|(?:blood|lymph|small|large)[ -]vessels?|vessels?|capillary|angio|lymph(?= ?(?:/|and|or))",
 }
 _TERM = f"(?:{_TERMS['pni']}|{_TERMS['lvi']})"
-_JOIN = r"(?:[ ,/()&-]{1,3}(?:(?:and|or|nor|as well as|and/or|spaces?|channels?|small|large|tumou?r|focal|extensive)[ /]){0,3})"
-_INVASION = r"(?:[il]n ?vas[il] ?(?:ons?|ve(?= ?:))|permeation|infiltration|involvement|spread|embol[a-z]+|growth|extension)"
-_ANCHOR = re.compile(r"neur[ai]|nerve|vascul|lymphat|venous|vessel|angio|pni\b|lvs?i\b|capillary")
+_JOIN = (
+    r"(?:[ ,/()&-]{1,3}(?:(?:and|or|nor|as well as|and/or|spaces?|channels?|small|large|tumou?r"
+    r"|focal|extensive)[ /]){0,3})"
+)
+_INVASION = (
+    r"(?:[il]n ?vas[il] ?(?:ons?|ve(?= ?:))|permeation|infiltration|involvement|spread"
+    r"|embol[a-z]+|growth|propagations?|extension)"
+)
+_ANCHOR = re.compile(r"neur[ai]|nerve|vasc?ul|lymphat|venous|vessel|angio|pni\b|lvs?i\b|capillary")
 _PHRASE = re.compile(
     rf"{_TERM}(?:{_JOIN}{_TERM}){{0,4}}{_JOIN}?{_INVASION}"
     rf"(?:(?!, (?!and|or)){_JOIN}{_TERM}(?:{_JOIN}{_TERM}){{0,2}}{_JOIN}?{_INVASION}){{0,2}}"
-    rf"|(?:{_INVASION}|invad[a-z]+|infiltrat[a-z]+|involv[a-z]+|(?:tumou?r|carcinoma)(?: cells)?(?= (?:with)?in))"
-    rf"(?: (?:of|into|in|within|around))? (?:the |small |a )?{_TERM}(?:{_JOIN}{_TERM}){{0,3}}(?: spaces?| channels?)?"
+    rf"|(?:{_INVASION}|invad[a-z]+|infiltrat[a-z]+|involv[a-z]+|(?:tumou?r|carcinoma)(?: cells)?"
+    r"(?= (?:with)?in))"
+    rf"(?: (?:of|into|in|within|around))? (?:the |small |a )?{_TERM}(?:{_JOIN}{_TERM}){{0,3}}"
+    r"(?: spaces?| channels?)?"
     r"|\b(?:pni|lvs?i)\b(?:(?:/| and | or )(?:pni|lvs?i)\b)?|angioinvasi(?:on|ve)"
-    r"|(?:lymph|hae?m)angiosis carcinomatosa|perineural (?:tumou?r|carcinoma)|vessels invaded"
+    r"|(?:lymph|hae?m)angiosis carcinomatos[ai]s?|perineural (?:tumou?r|carcinoma)|vessels invaded"
     r"|(?:perineural|(?:lympho|angio)(?:vascular|lymphatic))(?= ?:)"
 )
 _NAMES = {
     "pni": re.compile(r"neur|nerve|pni"),
-    "lvi": re.compile(r"vascul|lymph|venous|vessel|angio|lvs?i|capill"),
+    "lvi": re.compile(r"vasc?ul|lymph|venous|vessel|angio|lvs?i|capill"),
 }
 _GREAT_VESSEL = re.compile(
-    r"(?:major|named|mesenteric|portal|splenic|gross|macroscopic|arterial|peri|fibro|if|hilar)\W{0,2}$"
+    r"(?:major|named|mesenteric|portal|splenic|gross|macroscopic|arterial|peri|fibro|if"
+    r"|hilar)\W{0,2}$"
 )
 _NO_FINDING = re.compile(r" ?(?:margin|groove|bed|wall|resect|plexus margin)")
 _IS_N1 = re.compile(r"pN.$|T[0-4][a-d]?[ ,]{1,2}...$")  # misread
@@ -44,11 +54,15 @@ _INVOLVES = re.compile(
     r"(?:involv|invad|invas|encas|infiltrat|extend|extension)[a-z]* (?:[a-z]{1,12} ){0,7}$"
 )
 _IS_INVOLVED = re.compile(
-    r"(?: ?\(sma\))?(?: wall)?(?: (?:is|are|was)|:)? (?:(?P<no>not |un)?(?:involved|invaded|encased)"
+    r"(?: ?\(sma\))?(?: wall)?(?: (?:is|are|was)|:)? (?:(?P<no>not |un)?(?:involved|invaded"
+    r"|encased)"
     r"|(?P<free>free|negative)|positive for)"
 )
 _ARTERY_INVASION = re.compile(r" (?:involvement|invasion|encasement)")
-_NOT_THE_ARTERY = re.compile(r"\W{0,2}(?:\(?sma\W{1,2})?(?:[a-z]+ ){0,2}(?:margin|lymph|node|ln\b|tissue|plexus|groove|surface)")
+_NOT_THE_ARTERY = re.compile(
+    r"\W{0,2}(?:\(?sma\W{1,2})?(?:[a-z]+ ){0,2}(?:margin|lymph|node|ln\b|tissue|plexus|groove"
+    r"|surface)"
+)
 
 
 def read_invasion(page: Page, kinds: tuple[Kind, ...]) -> dict[str, list[Mention]]:
@@ -99,7 +113,7 @@ def _channel(page: Page, mention: Mention) -> str:
 
 
 def read_arterial(page: Page, kinds: tuple[Kind, ...]) -> list[Mention]:
-    found = []
+    found: list[Mention] = []
     for artery in page.find(_ARTERY, kinds):
         start, end = artery.span()
         before = page.before(start)
@@ -112,11 +126,15 @@ def read_arterial(page: Page, kinds: tuple[Kind, ...]) -> list[Mention]:
             cue, cue_start = cue_before(page, start)
             # `Involves the coeliac axis or the superior mesenteric artery` only defines T4.
             defines = " or " in verb[0] + page.after(end, 4)
-            is_near = re.search(r" (?:to|towards?|near|close|along|around|adjacent|abut\w*) ", verb[0])
+            is_near = re.search(
+                r" (?:to|towards?|near|close|along|around|adjacent|abut\w*) ", verb[0]
+            )
             if cue in (ABSENT, UNCERTAIN):
                 found.append(Mention(cue, (min(cue_start, first), end)))
             elif not defines and not is_near:
                 found.append(Mention(PRESENT, (first, end)))
         elif artery[0] != "sma" and (said := _IS_INVOLVED.match(page.text, end)):
-            found.append(Mention(ABSENT if said["no"] or said["free"] else PRESENT, (start, said.end())))
+            found.append(
+                Mention(ABSENT if said["no"] or said["free"] else PRESENT, (start, said.end()))
+            )
     return found

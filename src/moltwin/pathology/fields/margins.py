@@ -10,7 +10,8 @@ from moltwin.pathology.sections import Kind
 
 _MARGIN = re.compile(r"margins?")
 _CLEAR = (
-    r"negative|\bfree\b|uninvolved|not (?:[a-z]+ly )?involved|\bclear\b|\bno (?:evidence|tumou?r|carc"
+    r"negative|\bfree\b|uninvolved|not (?:[a-z]+ly )?involved|\bclear\b|\bno (?:evidence|tumou?r"
+    r"|carc"
     r"|malig|invasive|involv)|benign|not (?:[a-z]+ly )?(?:identified|seen|present)|without"
 )
 _AFTER = re.compile(
@@ -20,12 +21,15 @@ _AFTER = re.compile(
 )
 _BEFORE = re.compile(
     r"\b(?:(?P<R0>negative|clear|free|uninvolved)|(?P<R1>positive|involved)"
-    r"|(?P<at>(?:present|identified|seen|(?:adeno)?carcinoma|tumou?r) (?:focally )?(?:at|on)|involv(?:es?|ing|ement of)"
+    r"|(?P<at>(?:present|identified|seen|(?:adeno)?carcinoma|tumou?r) (?:focally )?(?:at|on)"
+    r"|involv(?:es?|ing|ement of)"
     r"|(?:extends?|extending|extension) (?:focally )?(?:in)?to|reaches|infiltrat(?:es|ing)))"
     r" (?:(?!within|from|for|near|close|with|but|to |of [\d.])[a-z/()-]{1,18},? ){0,5}$"
 )
 _DENIED = re.compile(r"\b(?:no|not|without|nor)\b[a-z ]{0,40}$")
-_NOT_INVASIVE = re.compile(r"pan ?[il1]n|dysplasia|in[ -]situ|ipmn|intraepithelial|intraductal|dcis")
+_NOT_INVASIVE = re.compile(
+    r"pan ?[il1]n|dysplasia|in[ -]situ|ipmn|intraepithelial|intraductal|dcis"
+)
 _REVISED = re.compile(r"(?:final|additional|new|re-?excis[a-z]+|re-?resect[a-z]+)[a-z ,]{0,30}$")
 _GROSSLY = re.compile(r"(?:gross|macroscopic)(?:ally|ly)? (?:residual|incomplete)")
 

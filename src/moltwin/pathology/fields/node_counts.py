@@ -20,9 +20,16 @@ class Count(NamedTuple):
     is_total: bool = False
 
 
-_UNITS = "one two three four five six seven eight nine".split()
-_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_UNITS = (
+    "one", "two", "three", "four", "five", "six", "seven", "eight", "nine",
+)  # fmt: skip
+_TEENS = (
+    "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen",
+    "eighteen", "nineteen",
+)  # fmt: skip
+_TENS = (
+    "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety",
+)  # fmt: skip
 _NUMBERS = (
     {word: k for k, word in enumerate(_UNITS + _TEENS, 1)}
     | {word: 10 * k for k, word in enumerate(_TENS, 2)}
@@ -31,19 +38,25 @@ _NUMBERS = (
 _SPELT = re.compile(
     rf"\b(?=[tfsenoz])(?:({'|'.join(_TENS)})(?:[ \n-]{{0,2}}({'|'.join(_UNITS)}))?"
     rf"|({'|'.join(word for word in _NUMBERS if word not in _TENS)}))\b(?: ?\( ?\d{{1,3}} ?\))?"
-    r"|\( ?(\d{1,3}) ?\)|\bno ([ivxl]{1,8}) ?/ ?([ivxl]{1,8})\b|\bo(?= ?/ ?\d)|(?<=\()[il](?=/)|(?<=\d/)[il](?=\))"
+    r"|\( ?(?:x ?|n ?= ?)?(\d{1,3}) ?\)|\bno ([ivxl]{1,8}) ?/ ?([ivxl]{1,8})\b|\bo(?= ?/ ?\d)|"
+    r"(?<=\()[il](?=/)|"
+    r"(?<=\d/)[il](?=\))"
 )
 _N = r"(\d{1,3})~*"
 _NODE = r"(?:lymph(?:atic|oid)?[ \n-]?)?(?:nodes?|lns?)\b"
-_KINDS = r"(?:(?!(?:of|out|in|with|for|cm|mm|x|to|is|are)\b)[a-z][a-z/-]{1,24}(?: ?\) ?|,?[ \n])){0,5}?"
+_KINDS = (
+    r"(?:(?!(?:of|out|in|with|for|cm|mm|x|to|is|are)\b)[a-z][a-z/-]{1,24}(?: ?\) ?|,?[ \n])){0,5}?"
+)
 _FIRST = r"(?<![\w.#/])(?<!\d[,:-])"
 _COUNT = re.compile(
-    rf"(?=\d){_FIRST}(?:(?P<ratio>{_N} ?\+? ?(?:/|:(?=\d{{1,3}}\))) ?{_N}(?![\d/]|[.,]\d| ?[cm]m\b))"
+    rf"(?=\d){_FIRST}(?:(?P<ratio>{_N} ?\+? ?(?:/|:(?=\d{{1,3}}\))) ?{_N}(?![\d/]|[.,]\d"
+    r"| ?[cm]m\b))"
     rf"|(?P<of>{_N} (?:(?:positive |involved |metastatic )?(?:{_KINDS}{_NODE} )?"
-    r"(?:(?:is|are|was|were) )?(?:positive |involved |with metasta[a-z]+ )?)"
+    r"(?:(?:is|are|was|were) )?(?:positive |involved |(?:with )?metasta[a-z]+ )?)"
     rf"\(?(?:out ?of|of|from|among)[ \n](?:the |a total of |total )?{_N}(?![\d.]| ?[cm]m\b))"
     rf"|(?P<some>{_N} (?:[a-z-]{{5,24}}(?: ?, ?| and ){_N} ){{0,3}}{_KINDS}{_NODE}"
-    r"|(?<=nodes )\d{1,3}~+(?= ?[:,-]| (?:are|free|neg))))"
+    r"|(?<=nodes )\d{1,3}~+(?= ?[:,-]| (?:are|free|neg)))"
+    rf"|(?P<tally>{_N} (?:positive|involved|negative|examined)(?= ?(?:[\n,;/)]|$|and ))))"
 )
 _NODE_WORD = re.compile(r"n(?:od(?:es?|al)\b|(?<=\bln)s?\b|(?<=pn) ?[0-3oil][a-c]? ?\(|umber)")
 _ABOUT_NODES = re.compile(r"nod(?:es?|al)\b|\blns?\b|n ?[0-3oil][a-c]? ?\($")
@@ -59,24 +72,36 @@ _VERDICT = re.compile(
     r"|(?P<yes>positive|metasta|involv|carcinoma|tumou?r|replaced|infiltrated|invaded|malignan)"
 )
 _OF_WHICH = re.compile(
-    rf"[^\d\n:]{{0,40}}?\n?(?:{_N} (?:of (?:which|these|them) )?(?:{_NODE} )?(?:(?:is|are|was|were) )?"
+    rf"[^\d\n:]{{0,40}}?\n?(?:{_N} (?:of (?:which|these|them) )?(?:{_NODE} )?"
+    r"(?:(?:is|are|was|were) )?"
     r"(?:positive|involved|with (?:meta|tum|carc)|contain|show|harbo)[a-z]*"
-    rf"|(?:metasta[a-z]+|carcinoma|tumou?r) (?:[a-z]+ )?(?:in|involving) {_N}(?![\d.]| ?[cm]m| of \d))"
+    rf"|(?:metasta[a-z]+|carcinoma|tumou?r) (?:[a-z]+ )?(?:in|involving) {_N}(?![\d.]| ?[cm]m"
+    r"| of \d))"
 )
-_EXAMINED = r"examined|sampled|identified|found|retrieved|harvested|evaluated|submitted|recovered|removed"
-_INVOLVED = r"involved|positive|metastatic|with (?:macro)?metasta[a-z]+|with (?:tumou?r|carcinoma)|containing [a-z ]{6,22}"
+_EXAMINED = (
+    r"ex ?am ?in ?ed|sampled|identified|found|retrieved|harvested|evaluated|submitted|recovered"
+    r"|removed"
+)
+_INVOLVED = (
+    r"involved|positive|metastatic|with (?:macro)?metasta[a-z]+|with (?:tumou?r|carcinoma)"
+    r"|containing [a-z ]{6,22}"
+)
 _OF_NODES = rf"(?:of )?(?:regional )?(?:{_NODE}(?:\(s\))? ?)?"
 _LABEL = re.compile(
-    rf"(?:(?:total )?(?:number|no|#) {_OF_NODES}|total {_OF_NODES}|(?=[ln]){_NODE},? "
+    rf"(?:total number(?=:)|(?:total )?(?:number|no|#) {_OF_NODES}|total {_OF_NODES}|"
+    rf"(?=[ln]){_NODE},? "
     r"|(?<=\n)(?=examined ?:|involved ?:)|(?<=[\d~][;,] )(?=positive|involved))"
-    rf"(?:(?P<yes>{_INVOLVED})|(?P<all>{_EXAMINED})|(?<=nodes)|(?<=nodes ))"
-    rf"(?: {_NODE})?(?: ?\([a-z ,]{{1,30}}\))?(?P<gap>[ :;=\n-]{{1,4}})(?:(?:specify|exact number|at least)\W{{1,2}})?{_N}"
+    rf"(?:(?P<yes>{_INVOLVED})|(?P<all>{_EXAMINED})|(?<=nodes)|(?<=nodes )|(?<=number))"
+    rf"(?: {_NODE})?(?: ?\([a-z ,]{{1,30}}\))?(?P<gap>[ :;=\n-]{{1,4}})"
+    rf"(?:(?:specify|exact number|at least)\W{{1,2}})?{_N}"
     r"(?![\d/]|[.,]\d| ?[cm]m\b| ?/| (?:out )?of )"
 )
 _ALL_CLEAR = re.compile(r"(?:benign lymph nodes?|nodes (?:are )?negative)[a-z ]{0,18}\W{1,3}$")
 _SUMMARY = re.compile(
     rf"(?:(?:^|\n|\d\t)\W{{0,2}}(?:regional |total )?{_NODE}(?: status| summary| sampling)?"
-    r"(?: ?\(p?n\w{0,2}\))? ?(?::|\n)[^\n:]{0,45}|n ?[0-3oil][a-c]? ?\(|(?:total|overall|altogether)"
+    r"(?: ?\(p?n\w{0,2}\))? ?(?::|\n)(?:[^\n:\d]|(?<=n)\d){0,45}|n ?[0-3oil][a-c]? ?\(|"
+    r"(?:total|overall"
+    r"|altogether)"
     r"(?! [a-z]+ectomy)\b[^\n]{0,40})$"
 )
 _ONE_NODE = re.compile(r"lymph ?node\b(?!\(s| (?:dissect|metast|stat|involv|samp|group))")
@@ -110,7 +135,9 @@ def in_digits(words: str) -> str:
 
 def _roman(numeral: str) -> int:
     values = [{"i": 1, "v": 5, "x": 10, "l": 50}[letter] for letter in numeral]
-    return abs(sum(v if v >= after else -v for v, after in zip(values, [*values[1:], 0], strict=True)))
+    return abs(
+        sum(v if v >= after else -v for v, after in zip(values, [*values[1:], 0], strict=True))
+    )
 
 
 def _passages(page: Page, kinds: tuple[Kind, ...]) -> Iterator[Span]:
@@ -143,8 +170,9 @@ def _labelled(words: str) -> Iterator[Count]:
             continue
         positive = match["yes"] or "positive" in match[0]
         clear = not positive and _ALL_CLEAR.search(words, max(match.start() - 50, 0), match.start())
-        pair = (number, None) if positive else (0 if clear else None, number)
-        yield Count(*pair, ((clear or match).start(), match.end()), "label", is_total=True)
+        span = ((clear or match).start(), match.end())
+        involved = number if positive else 0 if clear else None
+        yield Count(involved, None if positive else number, span, "label", is_total=True)
 
 
 def _in_sentences(words: str, labelled: list[Count]) -> Iterator[Count]:
@@ -162,7 +190,9 @@ def _in_sentences(words: str, labelled: list[Count]) -> Iterator[Count]:
         if _NOT_A_COUNT.search(before[-16:]) or _DEFINITION.search(match[0] + after[:14]):
             continue
         numbers = [int(number) for number in re.findall(r"\d+", match[0])]
-        if match["some"]:
+        if match["tally"]:
+            count = _tallied(numbers[0], match) if _ABOUT_NODES.search(before) else None
+        elif match["some"]:
             limit = matches[k + 1].start() if k + 1 < len(matches) else len(words)
             count = _of_some(sum(numbers), match, before, limit)
         else:
@@ -211,11 +241,23 @@ def _of_pair(
         positive, examined = examined, positive
     elif said and said["no"] and not bracketed and re.match(r"neg|ben|free|unin|reac", said[0]):
         earlier = _VERDICT.search(before.rpartition(":")[2])
-        if positive and not (earlier and earlier["yes"]) and not re.search(r"[,(]| and ", after[: said.start()]):
+        is_apart = re.search(
+            r"\(| and " if positive == examined else r"[,(]| and ", after[: said.start()]
+        )
+        if positive and not (earlier and earlier["yes"]) and not is_apart:
             positive = 0 if positive == examined else examined - positive
     if node := re.match(rf"\)? {_KINDS}{_NODE}", after):
         end += node.end()
     return Count(positive, examined, (start, end), "ratio" if match["ratio"] else "words")
+
+
+def _tallied(number: int, match: re.Match[str]) -> Count:
+    """One of `Nodes: 2 positive, 14 negative` or `16 examined`."""
+    if match[0].endswith("examined"):
+        return Count(None, number, match.span())
+    if match[0].endswith("negative"):
+        return Count(0, number, match.span())
+    return Count(number, None, match.span())
 
 
 def _of_some(number: int, match: re.Match[str], before: str, limit: int) -> Count | None:
@@ -228,13 +270,26 @@ def _of_some(number: int, match: re.Match[str], before: str, limit: int) -> Coun
         if positive <= number and not re.search(r"\bno\b|negative", part[0]):
             return Count(positive, number, (start, part.end()))
     lead = re.split(r"[;:]|\d", before)[-1]
-    leading = [*_VERDICT.finditer(lead)] if re.search(r"\b(?:in|of|to|involv\w+|within)\b[a-z ]{0,12}$|^\W*(?:neg|no |benign)[a-z ]*[,(-] ?$", lead) else []
+    leading = (
+        [*_VERDICT.finditer(lead)]
+        if re.search(
+            r"\b(?:in|of|to|involv\w+|within)\b[a-z ]{0,12}$|^\W*(?:neg|no |benign)[a-z ]*[,(-] ?$",
+            lead,
+        )
+        else []
+    )
     denial = next((cue for cue in leading if cue["no"]), None)
     rest = words[end : min(limit, end + 110)]
     line, _, below = rest.partition("\n")
     said = _VERDICT.search(match[0])
     if not said:
-        said = _VERDICT.search(line) or (None if leading else _VERDICT.match(re.sub(r"^[- ]*(?:(?:all|both|these|they)(?: of them)?(?: are)? )?", "", below)))
+        said = _VERDICT.search(line) or (
+            None
+            if leading
+            else _VERDICT.match(
+                re.sub(r"^[- ]*(?:(?:all|both|these|they)(?: of them)?(?: are)? )?", "", below)
+            )
+        )
         end += said.end() if said and said.string is line else 0
     if denial:
         return Count(0, number, (start - len(lead) + denial.start(), match.end()))
@@ -260,5 +315,10 @@ def _implied(words: str, found: list[Count]) -> Iterator[Count]:
         said = _VERDICT.search(part)
         numbered = any(count.span[1] > start - 20 and count.span[0] < done for count in found)
         is_absent = re.search(r"no (?:lymph|nod)|not identified|adipose|nodes", part)
-        if said and not numbered and not is_absent and re.search("[:\n-]|^ is $", part[: said.start()]):
+        if (
+            said
+            and not numbered
+            and not is_absent
+            and re.search("[:\n-]|^ is $", part[: said.start()])
+        ):
             yield Count(int(bool(said["yes"])), 1, (start, end + said.end()), "implied")

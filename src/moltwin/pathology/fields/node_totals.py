@@ -13,7 +13,8 @@ MAX_STATEMENTS = 200
 
 _PART = re.compile(r"(?:^|\n)(?:part )?[(#]?([a-z]|\d\d?)(?:\t|[:)] )")
 _ALL_NEGATIVE = re.compile(
-    r"nodes?\b[^\n\d]{0,30}?[: ](?:negative|free|uninvolved|benign)|no (?:evidence of )?(?:regional )?"
+    r"nodes?\b[^\n\d]{0,30}?[: ](?:negative|free|uninvolved|benign)|no (?:evidence of )?"
+    r"(?:regional )?"
     r"(?:lymph ?node|nodal) (?:metasta|involv)[a-z]*"
 )
 _COINCIDENT = 4  # separate groups this small often have the same count
@@ -27,16 +28,28 @@ def total_nodes(page: Page, counts: Sequence[Count]) -> dict[str, Finding]:
     if all(count.form == "implied" for count in counts):
         said = next(page.find(_ALL_NEGATIVE, FINAL), None)
         return {"nodes_positive": Finding(0, (said.span(),))} if said and not counts else {}
-    largest = max(map(_size, counts))
-    totals = [count for count in counts if count.is_total and _size(count) == largest]
+    counts = [count for count in counts if (count.positive or 0) <= _size(count)] or counts
+    largest = max(counts, key=lambda count: (None not in count[:2], _size(count)))
+    # A heading can make one part look like the total, but a total is no smaller than any part.
+    totals = [
+        count
+        for count in counts
+        if count.is_total
+        and (_size(count) >= _size(largest) or 0 != count.positive == largest.positive)
+    ]
     if len({count.examined for count in counts if count.is_total and count.examined}) > 1:
         totals = []  # each part has its own checklist
     parts = _distinct(page, [count for count in counts if count not in totals])
-    used, against, flag = parts, replaced, "conflict: an addendum changes the count" * bool(replaced)
+    used, against, flag = (
+        parts,
+        replaced,
+        "conflict: an addendum changes the count" * bool(replaced),
+    )
     if totals:
         used, more, flag = _with_total(totals, parts, flag)
         against = [*against, *more]
     positive, examined = _sum(used)
+    used = sorted(used, key=_size, reverse=True)
     spans, others = (tuple(count.span for count in some) for some in (used, against))
     amended = any(page.section(start).kind == "addendum" for start, _ in spans)
     if max(positive or 0, examined or 0) > MAX_NODES or (positive or 0) > (examined or MAX_NODES):
@@ -72,10 +85,14 @@ def _paired(counts: Sequence[Count]) -> list[Count]:
 
 
 def _pair(last: Count, count: Count) -> tuple[int | None, int | None] | None:
-    is_open = last.positive is None or (last.form == count.form == "label" and count.examined is None and not last.positive)
+    is_open = last.positive is None or (
+        last.form == count.form == "label" and count.examined is None and not last.positive
+    )
     if is_open and last.examined is not None and count.examined in (None, last.examined):
         return count.positive, last.examined
-    if last.examined is None and (count.positive is None or (count.form == "label" and not count.positive)):
+    if last.examined is None and (
+        count.positive is None or (count.form == "label" and not count.positive)
+    ):
         return last.positive, count.examined
     return None
 
@@ -87,7 +104,7 @@ def _amended(page: Page, counts: list[Count]) -> tuple[list[Count], list[Count]]
     replaced: list[Count] = []
     for count in later:
         words = page.behind(count.span[1], count.span[1] - count.span[0] + 90)
-        if re.search(r"additional (?!section|level|stain)|further (?:lymph|node)", words):
+        if _is_additional(page, count):
             if earlier and not count.is_total:  # they add to any total
                 earlier = [each._replace(is_total=False) for each in earlier]
         elif count.positive is not None and count.examined:
@@ -98,10 +115,17 @@ def _amended(page: Page, counts: list[Count]) -> tuple[list[Count], list[Count]]
     return [count for count in earlier if count not in replaced] + later, replaced
 
 
+def _is_additional(page: Page, count: Count) -> bool:
+    words = page.before(count.span[0], 90) + page.text[slice(*count.span)]
+    return bool(
+        re.search(r"(?:additional|further) (?!(?:\w+ )?(?:section|level|stain|review))", words)
+    )
+
+
 def _with_total(
     totals: list[Count], parts: list[Count], flag: str
 ) -> tuple[list[Count], list[Count], str]:
-    """A stated total stands, unless it turns out to cover only some of the parts."""
+    """A stated total stands, unless it leaves out a part with positive nodes."""
     total = min(totals, key=lambda c: (None in c[:2], c.form != "label"))
     rivals = [c for c in totals if None not in c[:2] and c[:2] != total[:2]]
     positive, examined = _sum(parts)
@@ -111,8 +135,14 @@ def _with_total(
         if total.examined is None and examined is not None:
             return parts, [], flag
     if (examined or 0) > _size(total):
-        if _run_adding_to(total, parts, least=1):
-            return parts, [total], flag or "the stated total leaves out separately submitted nodes"
+        if covered := _run_adding_to(total, parts, least=1):
+            flag = flag or "the stated total leaves out separately submitted nodes"
+            extra = [part for part in parts if part not in covered]
+            # Nearly as many again are the same nodes, described twice.
+            is_separate = sum(map(_size, extra)) < 0.7 * _size(total)
+            if is_separate and any(part.positive for part in extra):
+                return parts, [total], flag
+            return [total], extra, flag
         rivals += parts
     elif None not in (positive, total.positive) and (positive or 0) > (total.positive or 0):
         rivals += parts
@@ -126,21 +156,23 @@ def _distinct(page: Page, counts: list[Count]) -> list[Count]:
     kept: list[Count] = []
     places: dict[Count, tuple[int, str]] = {}
     for count in counts:
-        section = page.section(count.span[0])
-        since = max(section.start - 1, count.span[0] - 2500, 0)
+        section = page.section(count.span[0]).start
+        since = max(section - 1, count.span[0] - 2500, 0)
         labels = _PART.findall(page.text, since, count.span[0])
-        places[count] = (section.start, labels[-1] if labels else "")
+        places[count] = (section, labels[-1] if labels else "")
     seen: Counter[tuple[int, int | None, int]] = Counter()
     for count in counts:
         section, part = places[count]
-        same = [c for c in kept if _size(c) == _size(count) and count.positive in (None, c.positive)]
+        same = [
+            c for c in kept if _size(c) == _size(count) and count.positive in (None, c.positive)
+        ]
         here = [c for c in same if places[c][0] == section]
         seen[section, count.positive, _size(count)] += 1
         # Another section says again what an earlier one said; a section may repeat a large count.
         if len(same) - len(here) >= seen[section, count.positive, _size(count)]:
             continue
         if _size(count) > _COINCIDENT and any(
-            places[c][1] == part or not (part.isalpha() == places[c][1].isalpha()) for c in here
+            places[c][1] == part or part.isalpha() != places[c][1].isalpha() for c in here
         ):
             continue
         kept.append(count)
@@ -152,7 +184,7 @@ def _distinct(page: Page, counts: list[Count]) -> list[Count]:
             count
             for count in kept
             if count in whole
-            or (count.positive and none_positive)
+            or (count.positive and (none_positive or _is_additional(page, count)))
             or ((count.positive or count.form == "label") and _is_apart(count, whole, places))
         ]
     for count in sorted(kept, key=_size, reverse=True):
@@ -179,7 +211,11 @@ def _run_adding_to(total: Count, counts: list[Count], least: int) -> list[Count]
             if examined >= _size(total):
                 run = counts[first : last + 1]
                 matches = examined == _size(total) and total.positive in (None, positive)
-                if matches and len(run) >= least and (least == 1 or _is_breakdown(total, run, counts)):
+                if (
+                    matches
+                    and len(run) >= least
+                    and (least == 1 or _is_breakdown(total, run, counts))
+                ):
                     return run
                 break
     return []
@@ -187,7 +223,9 @@ def _run_adding_to(total: Count, counts: list[Count], least: int) -> list[Count]
 
 def _is_breakdown(total: Count, run: list[Count], counts: list[Count]) -> bool:
     """Among many parts, some add up to another by chance; a breakdown follows its total closely."""
-    return len(run) == len(counts) or bool(total.positive) or 0 < run[0].span[0] - total.span[1] < 90
+    return (
+        len(run) == len(counts) or bool(total.positive) or 0 < run[0].span[0] - total.span[1] < 90
+    )
 
 
 def _nearly(total: Count, others: list[Count], places: dict[Count, tuple[int, str]]) -> list[Count]:

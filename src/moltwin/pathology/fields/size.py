@@ -8,13 +8,15 @@ from moltwin.pathology.page import Page
 from moltwin.pathology.sections import Kind
 from moltwin.staging.findings import MAX_SIZE_MM
 
-_NUMBER = r"(?:\d{1,3}(?:[.,]\d{1,2})?|\.\d{1,2})"
+_NUMBER = r"(?:\d{1,3}(?:[.,]\d{1,16})?|\.\d{1,2})"
 _UNIT = r"(?:c[.,]?m|mm|centimet[a-z]{2,4}|millimet[a-z]{2,4})"
 _MEASURE = re.compile(
     rf"(?=[\d.])(?<![\d.a-df-z])(?<!\d,){_NUMBER}"
     rf"(?: ?{_UNIT}? ?(?:x|by|\*|-|to) ?{_NUMBER}){{0,2}}[ -]?{_UNIT}(?![a-hj-rt-z2])"
 )
-_UNIT_ALONE = re.compile(r"[cm](?:[.,]?m|(?<=c)entimet|(?<=m)illimet)(?<![a-wyz]..)|(?:centi|milli)met")
+_UNIT_ALONE = re.compile(
+    r"[cm](?:[.,]?m|(?<=c)entimet|(?<=m)illimet)(?<![a-wyz]..)|(?:centi|milli)met"
+)
 _DIMENSION = re.compile(rf"({_NUMBER})[ -]?({_UNIT})?")
 _UNIT_FIRST = re.compile(
     rf"(?:size|dimension|diameter)[a-z ]{{0,24}}[(\[,] ?(?:in )?([cm]m)[)\]]?[ :=\n]{{0,3}}"
@@ -24,32 +26,49 @@ _TUMOUR = r"tumou?r|mass\b|carcinoma|neoplasm|lesion|cancer|pdac"
 _EXTENT = r"(?:size|dimensions?|diameter|measurements?)"
 _LABEL = re.compile(
     rf"(?:(?:{_TUMOUR})(?: [a-z]{{1,9}})? ?{_EXTENT}|{_EXTENT} of (?:the )?(?:[a-z]{{4,9}} )?"
-    rf"(?:{_TUMOUR}|invasi)[a-z]*|(?P<bare>(?:^|\n)\W{{0,2}}(?:size|(?:greatest|maxim[a-z]{{2}}|largest) "
+    rf"(?:{_TUMOUR}|invasi)[a-z]*|(?P<bare>(?:^|\n)\W{{0,2}}(?:the |its )?"
+    rf"(?:size|(?:greatest|maxim[a-z]{{2}}"
+    r"|largest) "
     rf"{_EXTENT})))(?: ?\([^()]{{1,60}}\))?"
-    rf"(?:\W{{0,4}}(?:greatest|largest|maxim[a-z]{{2}}|{_EXTENT}|approx[a-z]*|about|at least|up to|is"
+    rf"(?:\W{{0,4}}(?:greatest|largest|maxim[a-z]{{2}}|{_EXTENT}|approx[a-z]*|about|at least"
+    r"|up to|is"
     r"|of|the|tumou?r|measur[a-z]+|estimated|gross(?:ly)?|microscopic|ca|invasive|component))"
     r"{0,6}[^\w<>]{0,5}$"
 )
 _THING = re.compile(
-    rf"(?P<tumour>{_TUMOUR})|(?P<vague>nodule|(?:firm|fibrotic|indurated|sclerotic|ill.defined)[a-z, -]{{0,30}}area)"
-    r"|node|margin|cyst\b|cystic (?:space|struct|duct|lesion)|specimen|portion|segment|fragment|piece|"
-    r"stent|stone|polyp|ipmn|intraductal|mucinous (?:cystic )?neoplasm|metasta|focus|deposit|"
+    rf"(?P<tumour>{_TUMOUR})|(?P<vague>nodule|(?:firm|fibrotic|indurated|sclerotic"
+    rf"|ill.defined)[a-z, -]{{0,30}}area)"
+    r"|node|margin|cyst\b|cystic (?:space|struct|duct|lesion)|specimen|fragment|piece|"
+    r"stent|stone|polyp|\bbed\b|ipmn|intraductal|mucinous (?:cystic )?neoplasm|metasta|focus"
+    r"|deposit|"
     r"distance|depth|thick|length|circumference|clearance|ulcer\b|defect|lipoma|adenoma|"
-    r"(?P<organ>pancreas|pancreatic head|spleen|gallbladder|stomach|duoden|duct\b|omentum|ampulla"
+    r"(?P<organ>portion|segment|pancreas|pancreatic head|spleen|gallbladder|stomach|duoden"
+    r"|duct\b|omentum|ampulla"
     r"|bowel|tissue|kidney|liver|lobe|breast|skin|gland\b)"
 )
-_PLACING = re.compile(r"\b(?:in|of|within|into|at|involv[a-z]+|invad[a-z]+|to|and|from)\b[a-z /,-]{0,32}$")
+_PLACING = re.compile(
+    r"\b(?:in|of|within|into|at|involv[a-z]+|invad[a-z]+|to|and|from)\b[a-z /,-]{0,32}$"
+)
 _BOUND_OR_DISTANCE = re.compile(
     r"(?:[<>]=?|than|within|exceed[a-z]*|\bby|\bfor|(?:located|lies|situated)(?: at)?|equal to"
-    r"|(?:extends|comes|invades) (?:up )?to|\bover)(?: approx[a-z]*)? ?$"
+    r"|(?:extends|comes|invades) (?:up )?to|\bover)(?: approx[a-z]*)? ?$|[ ,]\d $"
 )
 _DISTANCE = re.compile(
-    r" ?\)?(?:from|away|to (?:the|[a-z]+ margin)|of the|(?:proxim|dist)al to|beyond|deep|below|above"
-    r"|in (?:length|thick|depth|circum)|long\b|thick|or (?:less|more|smaller|greater)|clear|(?:[a-z]+ )?margin)"
+    r" ?\)?(?:from|away|to (?:the|[a-z]+ margin)|of the|(?:proxim|dist)al to|beyond|deep|below"
+    r"|above"
+    r"|in (?:length|thick|depth|circum)|long\b|thick|or (?:less|more|smaller|greater)|clear|"
+    r"(?:[a-z]+ )?margin)"
 )
-_STILL_THE_TUMOUR = re.compile(r"margins?,? and (?:it )?measur|(?:defined|irregular|ive|ing) margins")
-_SECOND_TUMOUR = re.compile(r"stromal|gist\b|incidental|microadenoma|separate|second|satellite")
-_DESCRIPTION_ENDS = re.compile(r"[;:()]| (?:in(?! (?:great|maxim|diam|size|larg))|with|containing|showing|and is|that|which|of|is) ")
+_STILL_THE_TUMOUR = re.compile(
+    r"margins?,? and (?:it )?measur|(?:defined|irregular|ive|ing) margins"
+)
+_SECOND_TUMOUR = re.compile(
+    r"stromal|gist\b|incidental|microadenoma|separate|second|satellite|polypoid|mucosal"
+)
+_DESCRIPTION_ENDS = re.compile(
+    r"[;:()]| (?:in(?! (?:great|maxim|diam|size|larg))|with|containing|showing|and is|that|which"
+    r"|of|is) "
+)
 
 
 def read_size(page: Page, kinds: tuple[Kind, ...]) -> list[Mention]:
@@ -81,7 +100,7 @@ def millimetres(words: str) -> float | None:
     sizes, factor = [], 1
     for number, unit in reversed(_DIMENSION.findall(words)):
         factor = factor if not unit else 10 if unit[0] == "c" else 1
-        sizes.append(round(float(number.replace(",", ".")) * factor, 2))
+        sizes.append(round(float(number.replace(",", ".")) * factor, 1))
     return max(sizes) if sizes and 0.1 <= max(sizes) <= MAX_SIZE_MM else None
 
 
@@ -105,7 +124,9 @@ def _subject(page: Page, start: int, end: int) -> tuple[tuple[int, int], int] | 
             named = [thing.lastgroup for thing in things if is_gross or thing.lastgroup != "organ"]
             if named[-1:] in (["tumour"], ["vague"]) or not (named or is_gross):
                 return (start - len(label[0]), end), 1
-        elif not re.search("metasta|node|nodal|in.situ|additional", lead):
+        elif (
+            not re.search("metasta|node|nodal|in.situ|additional", lead) and " bed " not in label[0]
+        ):
             return (start - len(label[0]), end), 0
         return None
     weaker = bool(_SECOND_TUMOUR.search(before[-70:] + after[:40]))
@@ -123,7 +144,10 @@ def _subject(page: Page, start: int, end: int) -> tuple[tuple[int, int], int] | 
     for thing in reversed([*_THING.finditer(before)]):
         earlier = before[: thing.start()]
         if thing.lastgroup in ("tumour", "vague"):
-            if re.search(r"\b(?:metastatic|no\b|intraductal papillary|stromal|nodes? involved)[a-z ]{0,20}$", earlier[-45:]):
+            if re.search(
+                r"\b(?:metastatic|no\b|intraductal papillary|stromal|nodes? involved)[a-z ]{0,20}$",
+                earlier[-45:],
+            ):
                 return None
             span = (start - len(before) + thing.start(), end)
             return span, 1 + (weaker or thing.lastgroup == "vague")

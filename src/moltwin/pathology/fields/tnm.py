@@ -9,24 +9,29 @@ from moltwin.pathology.sections import Kind
 
 # OCR reads 0 as O, and 1 as I or l.
 _DIGITS = str.maketrans("oil!x", "0111X")
-_T = re.compile(r"t(?: ?\)? ?[:=-] ?| )?(is|[0-4x]|[il!o](?![a-mo-z]{2}))(?:[a-d][12]?|mi)?(?![\da-km-z]|\.\d|%)|"
-                r"t ?([0-4il])[a-d]?(?=[nm] ?[\dxoil])")  # fmt: skip
+_T = re.compile(
+    r"t(?: ?\)? ?[:=-] ?| )?(is|[0-4x]|[il!o](?![a-mo-z]{2}))(?:[a-d][12]?|mi)?"
+    r"(?![\da-km-z]|\.\d|%)|t ?([0-4il])[a-d]?(?=p?[nm] ?[\dxoil])"
+)
 _T_PREFIX = re.compile(r"(?:(?<![a-z])(?:[yrma]{1,2} ?)?\(?p ?|yp|(?<![a-z\d])y?|ajcc ?p?)$")
 _N_OR_M = re.compile(
-    r"p(?<![a-xz]p) ?([nm])(?: ?\)? ?[:=] ?| |-)?([0-3xoil!])(?:[a-c]|mi)?(?![\da-ln-oq-z]|\.\d)"
+    r"p(?<![a-xz]p) ?([nm]|h(?=[01oil] ?:))(?: ?\)? ?[:=] ?| |-)?([0-3xoil!])(?:[a-c]|mi)?"
+    r"(?![\da-ln-oq-z]|\.\d)"
 )
-_BARE = re.compile(r"([nm])(?<![a-z\d].)([0-3x])[a-c]?(?![\da-z]|\.\d)")
+_BARE = re.compile(r"([nm])(?<![a-z\d].)([0-3x]|(?<=\b[nm] [nm])o)[a-c]?(?![\da-z]|\.\d)")
 _NEXT_CODE = re.compile(
     r"(?: [a-d](?:/[b-d])?\b)?(?: ?\([^()\n]{1,14}\)){0,2}[ ,;:/\n-]{0,3}(?:y?p ?|c)?"
     r"(pn|[nmlvrg]|(?<=p)h) ?([0-4xoil!])(?:[a-c]|mi)?(?:i[+-])?"
     r"(?=[^a-z\d]|$|p?[nmlvrg][\dxoil]|mn/a)"
 )
 _STAGING = re.compile(
-    r"(?:stag(?:e|ed|ing)|pathologic(?:al)? [tnm]\b|tnm|ajcc|uicc|classif|categor|primary tumou?r|extent|\(p?[tnm]\)|nodes?\b"
+    r"(?:stag(?:e|ed|ing)|pathologic(?:al)? [tnm]\b|tnm|ajcc|uicc|classif|categor"
+    r"|primary tumou?r|extent|\(p?[tnm]\)|nodes?\b"
     r"|metastas[ie]s\b)[^\n]{0,24}\n?\W{0,3}$"
 )
 _CODES = re.compile(r"(pn|[lvr])(?<![a-z\d][lvr])(?<![a-z\d]pn) ?([0-2])(?![\da-z]|[./-]\d)")
 _BESIDE_CODES = re.compile(r"invasion|margin|resect|residual|stag|tnm|status|classif|\b[lv][012]\b")
+_EIGHTH = re.compile(r"8(?<!\d8)(?:th| ?ed|(?<=ajcc 8)|(?<=tnm 8)|(?<=tnm8)|(?<=ajcc8))")
 _FIELDS = {"l": "lvi", "v": "lvi", "pn": "pni", "r": "margin", "g": "grade"}
 
 
@@ -40,13 +45,16 @@ def read_codes(page: Page, kinds: tuple[Kind, ...]) -> dict[str, list[Mention]]:
         is_perineural = page.cased.startswith("Pn", match.start()) and match[2].isdigit()
         if match.start(2) not in taken and not (is_perineural and found["n_reported"]):
             is_label = match.start(2) - match.end(1) > 1  # as in `pN: 2 of 12 nodes`
-            if is_label and not re.match(r" ?(?:[\n,;(]|$)", page.text[match.end() : match.end() + 2]):
+            if is_label and not re.match(
+                r" ?(?:[\n,;(]|$)", page.text[match.end() : match.end() + 2]
+            ):
                 continue
             if match[0] == "pni" and page.cased[match.start()] == "P":  # perineural invasion
                 continue
             taken.add(match.start(2))
-            _add(found, match[1], match[2], match.span(), 1)
-            _read_rest(page, match.end(), {match[1]}, found, taken)
+            letter = match[1].replace("h", "n")
+            _add(found, letter, match[2], match.span(), 1)
+            _read_rest(page, match.end(), {letter}, found, taken)
     if "gross" not in kinds:  # there, N1 and R2 name blocks
         for match in page.find(_BARE, kinds):
             if match.start(2) not in taken and _STAGING.search(page.behind(match.start(), 45)):
@@ -59,6 +67,11 @@ def read_codes(page: Page, kinds: tuple[Kind, ...]) -> dict[str, list[Mention]]:
         field: without_legends(current(page, sorted(mentions, key=lambda m: m.span)))
         for field, mentions in found.items()
     }
+
+
+def cites_eighth_edition(page: Page) -> bool:
+    around = (page.behind(match.start() + 30, 70) for match in _EIGHTH.finditer(page.text))
+    return any(re.search("ajcc|tnm|uicc|edition", words) for words in around)
 
 
 def _read_string(
@@ -77,7 +90,9 @@ def _read_string(
     places: set[int] = set()
     _read_rest(page, match.end(), set(), rest, places)
     in_string = "n_reported" in rest or "m_reported" in rest
-    is_clear = digit.isdigit() or (is_capital and digit != "o") or page.cased[at - 1 : at + 1] == "pT"
+    is_clear = (
+        digit.isdigit() or (is_capital and digit != "o") or page.cased[at - 1 : at + 1] == "pT"
+    )
     if not in_string and not (has_p and is_clear):
         labelled = is_plain and digit.isdigit() and _STAGING.search(page.behind(at, 45))
         if not labelled or page.section(at).kind == "gross":
@@ -115,7 +130,9 @@ def _is_misread_digit(page: Page, code: re.Match[str]) -> bool:
         return True
     if code[1] + code[2] != "no":
         return page.cased[code.start(1)].isupper()
-    word_follows = re.match(r" (?!p?m ?[01xoil]\b|[rg]\d|stage|ajcc)[a-z]", page.after(code.end(), 8))
+    word_follows = re.match(
+        r" (?!p?m ?[01xoil]\b|[rg]\d|stage|ajcc)[a-z]", page.after(code.end(), 8)
+    )
     return page.cased[code.start(1)] == "N" and not word_follows
 
 
