@@ -7,6 +7,7 @@ from moltwin.kernels.cox import EXPECTED, partial_likelihood
 from moltwin.kernels.jit import kernel
 
 _HOPELESS = -9.0  # log odds below which a feature is passed over, which saves most of the work
+_NEVER = 1e300  # the loss of a forced term
 
 
 @kernel
@@ -92,35 +93,56 @@ def sample_markers(
 
 
 @kernel
+def _remove(inverse: Floats, coef: Floats, left: Mask, going: int) -> float:
+    """Refit the terms that are `left` without one of them; returns the rise in the quadratic."""
+    left[going] = False
+    for j in range(len(coef)):
+        if left[j]:
+            ratio = inverse[j, going] / inverse[going, going]
+            coef[j] -= ratio * coef[going]
+            for k in range(len(coef)):
+                inverse[j, k] -= ratio * inverse[going, k]
+    return float(coef[going] ** 2 / inverse[going, going])
+
+
+@kernel
+def _loss_exceeds(inverse: Floats, coef: Floats, members: Mask, limit: float) -> bool:
+    """Whether removing all these terms would raise the quadratic by more than `limit`."""
+    inverse, coef, left, loss = inverse.copy(), coef.copy(), members.copy(), 0.0
+    for j in range(len(coef)):
+        if left[j] and loss <= limit:
+            loss += _remove(inverse, coef, left, j)
+    return loss > limit
+
+
+@kernel
 def eliminate_singly(
     inverse: Floats, coef: Floats, forced: Mask, column: Indices, block: Indices, overhead: Indices
 ) -> tuple[Indices, Floats]:
     """The terms from the last to leave to the first, and in row k the fit of the last k + 1.
 
     `coef` minimises a quadratic whose Hessian has this `inverse`; both are used up. The term to go
-    is the one whose loss is least for what it saves: its share of its `column`, and of the
-    `overhead` of its `block`.
+    is the one whose loss is least for its share of its `column`. But a whole `block` goes first if
+    it loses less for each column saved, counting its `overhead`.
     """
     m = len(coef)
     order, fits, left = np.empty(m, np.intp), np.empty((m, m)), np.ones(m, np.bool_)
-    in_column, in_block = np.bincount(column), np.bincount(block)
+    in_column, losses = np.bincount(column), np.empty(m)
     for step in range(m - 1, -1, -1):
         for j in range(m):
-            fits[step, j] = coef[j]
-        going, least = -1, np.inf
-        for j in range(m):
+            fits[step, j], losses[j] = coef[j], np.inf
             if left[j]:
-                saving = 1.0 / in_column[column[j]] + overhead[block[j]] / in_block[block[j]]
-                loss = np.inf if forced[j] else coef[j] ** 2 / inverse[j, j] / saving
-                if going < 0 or loss < least:
-                    going, least = j, loss
-        order[step], left[going] = going, False
+                own = coef[j] ** 2 / inverse[j, j] * in_column[column[j]]
+                losses[j] = _NEVER if forced[j] else own
+        going = losses.argmin()
+        least = losses[going]
+        for number in range(len(overhead)):
+            members = left & (block == number)
+            if overhead[number] and members.any() and not (members & forced).any():
+                limit = least * (members.sum() + overhead[number])
+                if not _loss_exceeds(inverse, coef, members, limit):
+                    going = np.where(members, losses, np.inf).argmin()
+        order[step] = going
         in_column[column[going]] -= 1
-        in_block[block[going]] -= 1
-        for j in range(m):
-            if left[j]:
-                ratio = inverse[j, going] / inverse[going, going]
-                coef[j] -= ratio * coef[going]
-                for k in range(m):
-                    inverse[j, k] -= ratio * inverse[going, k]
+        _remove(inverse, coef, left, int(going))
     return order, fits

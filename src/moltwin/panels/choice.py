@@ -12,7 +12,8 @@ from moltwin.stats.intervals import Z_95, half_width
 from moltwin.stats.metrics import HeldOut, merit, tally
 
 RULES = ("plateau", "best", "knee", "one-se")
-LIKENESS = 0.99
+_ALIKE, _THE_SAME = 0.95, 0.99  # correlations
+_AS_GOOD = 0.002
 # Where the routes score alike, the broad one does better on new patients.
 _SPARSE_MARGIN = 0.01
 
@@ -36,19 +37,22 @@ def choose(scores: Floats, sizes: Sequence[int], held_out: HeldOut, metric: str)
     error = float(np.nan_to_num(width[0])) / Z_95
     # The point furthest above the line from guessing, with no marker, to the best at the cap.
     knee = np.argmax(curve - max(curve[best] - 0.5, 0) * np.array(sizes) / sizes[-1])
-    steps = _plateau(own), best, int(knee), int(np.argmax(curve >= curve[best] - error))
+    steps = _plateau(own, curve), best, int(knee), int(np.argmax(curve >= curve[best] - error))
     return Choice(route, dict(zip(RULES, steps, strict=True)))
 
 
-def _plateau(scores: Floats) -> int:
-    """The first panel whose scores are nearly the largest one's.
+def _plateau(scores: Floats, curve: Floats) -> int:
+    """The first panel whose scores are the largest one's, or are like them and do as well as any.
 
-    The top of a flat curve is mostly luck, and this needs no outcomes.
+    Likeness needs no outcomes, so it guards against a peak of the curve that is only luck.
     """
     centred = scores - scores.mean(axis=1, keepdims=True)
     lengths = np.linalg.norm(centred, axis=1)
-    alike = centred @ centred[-1] >= LIKENESS * lengths * lengths[-1]
-    return int(np.argmax(alike & ((lengths > 0) | (lengths[-1] == 0))))
+    likeness = centred @ centred[-1] / (lengths * lengths[-1]).clip(min=1e-12)
+    smooth = np.convolve(np.pad(curve, 1, "edge"), [0.25, 0.5, 0.25], "valid")
+    alike = likeness >= _ALIKE
+    as_good = alike & (smooth >= smooth[alike].max(initial=0) - _AS_GOOD)
+    return int(np.argmax(as_good | (likeness >= _THE_SAME)))
 
 
 def _repeats(held_out: HeldOut) -> float:

@@ -78,14 +78,12 @@ def verdict(result: PanelResult) -> list[str]:
             "markers may be nothing but luck.",
         ]
     gap = result.full.difference[metric]
-    standing = (
-        "worse than" if gap.high < 0 else "better than" if gap.low > 0 else "not told apart from"
-    )
+    doubt = ", which may be chance" * (gap.low < 0 < gap.high)
     sentences = [
         _answer(result),
         expected,
-        f"The panel is {standing} the full model, which draws on {sum(result.features.values()):,} "
-        f"columns: the difference is {gap:+z.3f}.",
+        f"The full model draws on {sum(result.features.values()):,} columns. The panel's {name} "
+        f"differs from it by {gap:+z.3f}{doubt}.",
     ]
     if result.next_assay is not None and len(result.next_assay):
         sentences.append(_next(result.next_assay, name))
