@@ -1,1 +1,1 @@
-"""Finding nuclei with a star-convex network."""
+"""Outlining nuclei with a star-convex network. Only training imports PyTorch."""

@@ -1,0 +1,89 @@
+"""From an H&E image to a label for each nucleus."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from moltwin.arrays import Codes, Floats, Singles
+from moltwin.errors import InputError
+from moltwin.kernels.stars import render, suppress
+from moltwin.slides.runtime import OnnxNetwork
+
+SHIPPED = Path(__file__).with_name("nuclei.onnx")
+GRID = 2  # pixels between the network's predictions
+
+_FINEST_MPP, _COARSEST_MPP = 0.05, 1.1
+_STRIDE = 8
+# The margin exceeds what the network sees, so tiles give what the whole image would.
+_TILE, _MARGIN = 640, 64
+_MOST_OVERLAP = 0.4
+_SHORTEST_RAY = 0.5
+
+
+@dataclass(frozen=True)
+class NucleusNetwork:
+    onnx: OnnxNetwork
+    mpp: float
+    """The scale at which it works."""
+    threshold: float
+    """The least score of a nucleus's centre."""
+
+    @classmethod
+    def load(cls, path: str | Path = SHIPPED) -> Self:
+        onnx = OnnxNetwork(path, "nuclei")
+        return cls(onnx, onnx.record["mpp"], onnx.record["threshold"])
+
+
+@cache
+def shipped_network() -> NucleusNetwork:
+    return NucleusNetwork.load()
+
+
+def segment(rgb: Codes, mpp: float, *, network: NucleusNetwork | None = None) -> NDArray[np.int32]:
+    """Number the nuclei of an H x W x 3 image of `mpp` microns a pixel from 1; 0 is background."""
+    if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.dtype != np.uint8 or not rgb.size:
+        raise InputError(
+            f"The image is {rgb.dtype} of shape {rgb.shape}. Give height x width x 3 uint8 RGB."
+        )
+    if not _FINEST_MPP <= mpp <= _COARSEST_MPP:
+        raise InputError(
+            f"Nuclei can be outlined at {_FINEST_MPP} to {_COARSEST_MPP} microns per pixel, not "
+            f"{mpp:g}. A 40x scan has about 0.25, and a 20x scan 0.5."
+        )
+    network = network or shipped_network()
+    height, width = rgb.shape[:2]
+    rows, columns = (max(round(side * mpp / network.mpp), 1) for side in (height, width))
+    working = np.asarray(Image.fromarray(rgb).resize((columns, rows), Image.Resampling.BICUBIC))
+    centres, rays = suppress(*_candidates(working, network), rows, columns, _MOST_OVERLAP)
+    labels = render(centres, rays, (height / rows, width / columns), height, width)
+    present = np.bincount(labels[labels > 0], minlength=1) > 0  # a sliver may cover no pixel
+    return labels if present[1:].all() else np.cumsum(present, dtype=np.int32)[labels]
+
+
+def _candidates(rgb: Codes, network: NucleusNetwork) -> tuple[Floats, Singles, Singles]:
+    """The centres, rays and scores of the polygons above the threshold, best first."""
+    height, width = rgb.shape[:2]
+    rgb = np.pad(rgb, ((0, -height % _STRIDE), (0, -width % _STRIDE), (0, 0)), mode="symmetric")
+    places, values = [], []
+    for top, left in itertools.product(range(0, height, _TILE), range(0, width, _TILE)):
+        above, before = min(top, _MARGIN), min(left, _MARGIN)
+        far = _TILE + _MARGIN
+        maps = network.onnx(rgb[top - above : top + far, left - before : left + far])
+        maps = maps[:, above // GRID :, before // GRID :]
+        rows, columns = (
+            math.ceil(min(rest, _TILE) / GRID) for rest in (height - top, width - left)
+        )
+        found = np.nonzero(maps[0, :rows, :columns] > network.threshold)
+        places.append((np.column_stack(found) + 0.5) * GRID + (top, left))
+        values.append(maps[:, *found].T)
+    predicted = np.concatenate(values)
+    order = np.argsort(-predicted[:, 0], kind="stable")
+    rays = np.maximum(predicted[order, 1:], _SHORTEST_RAY)
+    return np.concatenate(places)[order], rays, predicted[order, 0]

@@ -1,0 +1,1 @@
+"""What training the image networks shares. Only `loop` and `export` import PyTorch."""
