@@ -1,7 +1,8 @@
 """The rule extractor against the cancer registry, and its speed against a spaCy pipeline.
 
 Every third pancreatic tissue source site, and every second of the other cancers' sites, in
-alphabetical order from the second, was held back while the rules were written.
+alphabetical order from the second, was held back while the rules were written. The pancreatic ones
+were then read for general faults, so their figure is now optimistic; the others were not.
 """
 
 import argparse

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 import moltwin as mt
@@ -38,20 +39,23 @@ def one(text, **options):
     return mt.extract_reports({"P1": text}, **options).table.loc["P1"]
 
 
-def write_pdf(path, text):
-    figure = Figure(figsize=(12, 6))
-    for k, line in enumerate(text.splitlines()):
-        figure.text(0.02, 0.95 - 0.05 * k, line)
-    figure.savefig(path)
+def write_pdf(path, *pages):
+    with PdfPages(path) as document:
+        for text in pages:
+            figure = Figure(figsize=(12, 6))
+            for k, line in enumerate(text.splitlines()):
+                figure.text(0.02, 0.95 - 0.05 * k, line)
+            document.savefig(figure)
 
 
 def test_every_format_gives_the_same_row(command, tmp_path):
     (tmp_path / "P1.txt").write_bytes(b"\xef\xbb\xbf" + REPORT.replace("\n", "\r\n").encode())
-    write_pdf(tmp_path / "P2.PDF", REPORT)
+    write_pdf(tmp_path / "P2.PDF", REPORT, "")
     (tmp_path / "a.jsonl").write_text(json.dumps({"patient_id": "P3", "text": REPORT}) + "\n\n")
-    (tmp_path / "b.csv").write_text(f'Our export\n\nPatient ID;Report\n;\nP4;"{REPORT}"\n')
+    (tmp_path / "b.csv").write_text(f'Our export\n\nPatient ID;Report\n;\nP4;"{REPORT}"\nP5\n')
     ran = command("reports", "extract", tmp_path)
     assert ran.code == 0
+    assert "pages '2' have no text" in ran.err
     assert [row(ran.table, f"P{k}") for k in (1, 2, 3, 4)] == [EXPECTED] * 4
 
 

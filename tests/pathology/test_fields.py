@@ -116,6 +116,7 @@ Differentiation by predominant area: Poor => 3
 Ductal adenocarcinoma (G3) => 3
 pT3 pN1 G2 R0 => 2
 Undifferentiated carcinoma => 4
+A poorly differen-|tiated carcinoma => 3
 Ductal adenocarcinoma, M/D => 2
 KODERATELY DIFTERENTIATED => 2
 Histologic grade: High grade => 3

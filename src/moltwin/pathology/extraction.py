@@ -40,7 +40,7 @@ def extract_reports(
     given = [_checked(report) for report in _as_reports(reports)]
     problems = [f"{r.source or r.patient_id}: {r.problem}" for r in given if r.problem]
     if len(problems) == len(given):
-        more = f" So it is with {len(problems) - 1} more." * (len(problems) > 1)
+        more = f" Nor can the other {len(problems) - 1} be read." * (len(problems) > 1)
         raise InputError(problems[0] + more if problems else "There is no report. Check the files.")
     notes = [f"{report.source}: {report.problem}" for report in given if not report.patient_id]
     names = {report.patient_id.casefold(): report.patient_id for report in reversed(given)}

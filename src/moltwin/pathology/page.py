@@ -36,6 +36,7 @@ _FIRST_WORD = re.compile(r"[A-Za-z]{0,15}")
 _JOINS = re.compile(r"\( ?[\dO]{1,3} ?[/)]|(?i:lymph ?nodes?,? (?:\(\d|are|is|neg|pos|with|free))")
 _NO_STARTS = re.compile(r"(?:^- ?|[,;] ?|\b(?:IS|ARE|WAS|WITH|AND|BUT|SHOWS?) )NO$")
 _DECIMALS = re.compile(r"\d ?(?:[xX] ?\d|[cC][mM]\b)")
+_HYPHENATED = re.compile(r"[a-z]{2}-\r?\n *[a-z]")
 _ENUMERATOR = re.compile(r"#?(?:[A-Za-z]|\d\d?)")
 
 
@@ -107,6 +108,8 @@ def _joined(text: str) -> tuple[str, list[int], list[int]]:
         origin += len(piece) + len(run)
         if words := piece.rstrip():
             gap = _gap(words, run, text[origin : origin + 32], gap == "\n", uncased)
+            if gap == " " and _HYPHENATED.fullmatch(words[-3:] + run + text[origin : origin + 1]):
+                words, gap = words[:-1], ""
             parts += (words, gap)
             length += len(words) + len(gap)
     return "".join(parts), [*starts, length], origins

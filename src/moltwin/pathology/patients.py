@@ -59,7 +59,8 @@ def combine(
     name: str, readings: Sequence[Reading], corrections: dict[str, Value | None]
 ) -> Patient:
     """The fullest resection report stands. Others fill its gaps; counts are never added."""
-    notes = [f"{r.report.source or name}: {r.report.problem}" for r in readings if r.report.problem]
+    remarks = ((r.report.source or name, r.report.problem or r.report.note) for r in readings)
+    notes = [f"{source}: {remark}" for source, remark in remarks if remark]
     order = sorted(range(len(readings)), key=lambda k: _fullness(readings[k]), reverse=True)
     main, findings = readings[order[0]], dict[str, tuple[int, Finding]]()
     for k in order:

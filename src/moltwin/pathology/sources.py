@@ -35,6 +35,7 @@ class Report:
     text: str
     source: str = ""
     problem: str = ""
+    note: str = ""
 
 
 def read_reports(paths: Paths) -> list[Report]:
@@ -54,7 +55,7 @@ def read_reports(paths: Paths) -> list[Report]:
         if folders[file.stem.casefold()] > 1:  # p1/report.txt and p2/report.txt are two patients
             name = f"{file.resolve().parent.name}/{name}"
         try:
-            reports += [Report(name, _text(file), str(file))] if is_one else [*_listed(file)]
+            reports += [_whole_file(name, file)] if is_one else [*_listed(file)]
         except InputError as error:
             reports.append(Report(name if is_one else "", "", str(file), str(error)))
     return reports
@@ -81,6 +82,14 @@ def _files(paths: Iterable[str | Path]) -> list[Path]:
         else:
             raise InputError(f"{path}: there is no such file or folder. Check the path.")
     return list({file.resolve(): file for file in files}.values())
+
+
+def _whole_file(name: str, path: Path) -> Report:
+    text = _text(path)
+    pages = text.split("\f") if path.suffix.lower() == ".pdf" else []
+    blank = [number for number, page in enumerate(pages, 1) if not page.strip()]
+    note = f"the pages {some(blank)} have no text. If they are scans, run OCR." * bool(blank)
+    return Report(name, text, str(path), note=note)
 
 
 def _text(path: Path) -> str:
@@ -112,7 +121,7 @@ def _pdf_text(path: Path) -> str:
             "the PDF has no text layer, so it is probably a scan. Run OCR on it first."
         )
     # PDFium marks a hyphen that ends a line with a control character.
-    return re.sub("[\0\x02\ufffe]", "", "\n".join(pages).replace("\r\n", "\n"))
+    return re.sub("[\0\x02\ufffe]", "", "\n\f".join(pages).replace("\r\n", "\n"))
 
 
 def _listed(path: Path) -> Iterator[Report]:
@@ -183,4 +192,4 @@ def _cells(text: str, separator: str) -> list[list[str]]:
     except pd.errors.ParserError as error:
         cause = str(error).rpartition("error: ")[2].strip()
         raise InputError(f"the rows do not line up ({cause}). Put quotes around text.") from error
-    return table.to_numpy().tolist()  # type: ignore[no-any-return]
+    return table.fillna("").to_numpy().tolist()  # type: ignore[no-any-return]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from moltwin.pathology.entities import Span
+from moltwin.pathology.numerals import in_digits
 from moltwin.pathology.page import Page
 from moltwin.pathology.sections import Kind
 from moltwin.staging.findings import MAX_NODES
@@ -20,28 +21,6 @@ class Count(NamedTuple):
     is_total: bool = False
 
 
-_UNITS = (
-    "one", "two", "three", "four", "five", "six", "seven", "eight", "nine",
-)  # fmt: skip
-_TEENS = (
-    "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen",
-    "eighteen", "nineteen",
-)  # fmt: skip
-_TENS = (
-    "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety",
-)  # fmt: skip
-_NUMBERS = (
-    {word: k for k, word in enumerate(_UNITS + _TEENS, 1)}
-    | {word: 10 * k for k, word in enumerate(_TENS, 2)}
-    | {"zero": 0, "none": 0, "single": 1, "solitary": 1}
-)
-_SPELT = re.compile(
-    rf"\b(?=[tfsenoz])(?:({'|'.join(_TENS)})(?:[ \n-]{{0,2}}({'|'.join(_UNITS)}))?"
-    rf"|({'|'.join(word for word in _NUMBERS if word not in _TENS)}))\b(?: ?\( ?\d{{1,3}} ?\))?"
-    r"|\( ?(?:x ?|n ?= ?)?(\d{1,3}) ?\)|\bno ([ivxl]{1,8}) ?/ ?([ivxl]{1,8})\b|\bo(?= ?/ ?\d)|"
-    r"(?<=\()[il](?=/)|"
-    r"(?<=\d/)[il](?=\))"
-)
 _N = r"(\d{1,3})~*"
 _NODE = r"(?:lymph(?:atic|oid)?[ \n-]?)?(?:nodes?|lns?)\b"
 _KINDS = (
@@ -118,26 +97,6 @@ def read_counts(page: Page, kinds: tuple[Kind, ...]) -> list[Count]:
         found += [*_implied(words, found)]
         counts += (c._replace(span=(c.span[0] + start, c.span[1] + start)) for c in found)
     return sorted(counts, key=lambda count: count.span)
-
-
-def in_digits(words: str) -> str:
-    """`twenty-two (22)` becomes `22`, padded with `~` so that positions stay."""
-
-    def digits(match: re.Match[str]) -> str:
-        if match[5]:
-            return f"{_roman(match[5])}/{_roman(match[6])}".ljust(len(match[0]), "~")
-        spelt = [_NUMBERS[word] for word in match.groups()[:3] if word]
-        number = match[4] or (sum(spelt) if spelt else int(match[0] != "o"))
-        return str(number).ljust(len(match[0]), "~")
-
-    return _SPELT.sub(digits, words)
-
-
-def _roman(numeral: str) -> int:
-    values = [{"i": 1, "v": 5, "x": 10, "l": 50}[letter] for letter in numeral]
-    return abs(
-        sum(v if v >= after else -v for v, after in zip(values, [*values[1:], 0], strict=True))
-    )
 
 
 def _passages(page: Page, kinds: tuple[Kind, ...]) -> Iterator[Span]:
