@@ -41,11 +41,13 @@ from .report.pathways import write_pathway_report as write_pathway_report
 from .report.quality import write_quality_report as write_quality_report
 from .report.search import write_report as write_report
 from .report.signatures import write_signature_report as write_signature_report
+from .report.staging import write_staging_report as write_staging_report
 from .report.subtypes import write_subtype_report as write_subtype_report
 from .report.validation import write_validation_report as write_validation_report
 from .saved import load as load
 from .signatures.analysis import derive_signature as derive_signature
 from .signatures.analysis import score_signature as score_signature
+from .staging.analysis import fit_staging as fit_staging
 from .staging.stage import stage as stage
 from .storage.h5mu import write_h5mu as write_h5mu
 from .subtyping.analysis import subtypes as subtypes

@@ -7,16 +7,19 @@ from moltwin.errors import InputError
 from moltwin.models.survival import hidden_nodes  # noqa: F401
 from moltwin.prepare import components  # noqa: F401
 from moltwin.prognosis.model import Model
+from moltwin.staging.model import StagingModel
 from moltwin.storage.archive import read_archive
 from moltwin.subtyping import analyte  # noqa: F401
 from moltwin.subtyping.model import SubtypeModel
 
 
-def load(path: str | Path) -> Model | SubtypeModel:
+def load(path: str | Path) -> Model | SubtypeModel | StagingModel:
     """Open an `.mtw` file. Nothing in it is run as code."""
     model = read_archive(Path(path))
-    if not isinstance(model, Model | SubtypeModel):
-        raise InputError(f"{path} holds no model. Give a file from fit, search, panel or subtypes.")
+    if not isinstance(model, Model | SubtypeModel | StagingModel):
+        raise InputError(
+            f"{path} holds no model. Give a file from fit, search, panel, subtypes or staging fit."
+        )
     return model
 
 

@@ -61,9 +61,10 @@ def groups(
 
     refuse_results_among_data(out, cohort)
     claim = groups_folder(out, overwrite=overwrite).claim
+    grouping: Any = mt.load(by) if by.lower().endswith(".mtw") else by
     result = mt.describe_groups(
         mt.read(cohort),
-        mt.load(by) if by.lower().endswith(".mtw") else by,
+        grouping,
         analyte=analyte,
         gene_sets=gene_sets,
         gene_list=gene_list,

@@ -141,8 +141,11 @@ def _read(cohort: Cohort, by: By) -> Grouping:
     if isinstance(by, Model):
         return _risk_groups(cohort, by)
     if not isinstance(by, str | Path):
-        if not hasattr(by, "predict"):
-            raise InputError("Give `by` a column's name, a file, a series by patient or a model.")
+        if not hasattr(by, "needs"):
+            raise InputError(
+                "Give `by` a column's name, a file, a series by patient or a model of risk or "
+                "subtypes."
+            )
         return Grouping("subtype", by.predict(cohort)["subtype"], by.needs)
     path = Path(by)
     if path.suffix.lower() == ".mtw":

@@ -15,6 +15,26 @@ from moltwin.tasks import Runner
 from moltwin.version import __version__
 
 
+def survival_study(cohort: Cohort, question: Question) -> tuple[Study, Survival]:
+    """The study, for an analysis that needs the time to an event."""
+    question = cohort.asked(question)
+    endpoint = (question.get("endpoint") or "").strip().lower()
+    if question.get("outcome") or endpoint not in ("", "survival"):
+        raise InputError(
+            "Curves and hazard ratios need the time to an event. Leave out --outcome and "
+            "--endpoint; --time and --event choose an event other than death."
+        )
+    study = define_study(cohort, question)
+    outcome = study.outcome
+    if not isinstance(outcome, Survival):
+        raise InputError(
+            f"{cohort.source}: curves and hazard ratios need each patient's time of the event "
+            f"or of last contact. {' '.join(study.notes[len(cohort.notes) :])} Correct the "
+            "times or, if they are true, confirm them with --endpoint survival."
+        )
+    return study, outcome
+
+
 @dataclass(frozen=True, eq=False)
 class Setting:
     study: Study
@@ -26,21 +46,8 @@ class Setting:
 
     @classmethod
     def of(cls, cohort: Cohort, question: Question, runner: Runner, **own: Any) -> Self:
-        question = cohort.asked(question)
-        endpoint = (question.get("endpoint") or "").strip().lower()
-        if question.get("outcome") or endpoint not in ("", "survival"):
-            raise InputError(
-                "Curves and hazard ratios need the time to an event. Leave out --outcome and "
-                "--endpoint; --time and --event choose an event other than death."
-            )
-        study = define_study(cohort, question)
-        outcome = study.outcome
-        if not isinstance(outcome, Survival):
-            raise InputError(
-                f"{cohort.source}: curves and hazard ratios need each patient's time of the event "
-                f"or of last contact. {' '.join(study.notes[len(cohort.notes) :])} Correct the "
-                "times or, if they are true, confirm them with --endpoint survival."
-            )
+        study, outcome = survival_study(cohort, question)
+        question = study.question
         if outcome.event.sum() < MIN_EVENTS:
             raise InputError(
                 f"{cohort.source}: {outcome.event.sum()} events are too few for a hazard ratio. "

@@ -1,10 +1,14 @@
 """A sentence on a saved model of any kind."""
 
 from moltwin.prognosis.model import Model
+from moltwin.report.staging_verdict import describe_staging_model
 from moltwin.report.subtypes import describe_subtype_model
 from moltwin.report.verdict import describe_model
+from moltwin.staging.model import StagingModel
 from moltwin.subtyping.model import SubtypeModel
 
 
-def describe_saved(model: Model | SubtypeModel) -> str:
+def describe_saved(model: Model | SubtypeModel | StagingModel) -> str:
+    if isinstance(model, StagingModel):
+        return describe_staging_model(model)
     return describe_model(model) if isinstance(model, Model) else describe_subtype_model(model)

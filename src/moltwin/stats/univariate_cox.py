@@ -49,9 +49,12 @@ def _fit(shared: _Background, values: Floats | Singles) -> Floats:
     return kernels.fit_each(ordered, shared.adjust, shared.start, shared.time, shared.event)
 
 
-def univariate_p_values(values: Floats | Singles, time: Floats, event: Mask) -> Floats:
-    """A p-value for each row of features x patients; 1 where there is nothing to test."""
-    shared = _background(time.astype(float), event.astype(bool), np.empty((0, len(time))))
+def univariate_p_values(
+    values: Floats | Singles, time: Floats, event: Mask, adjust: Floats | None = None
+) -> Floats:
+    """A p-value for each row of features x patients, beside the rows of `adjust`; 1 if no test."""
+    adjust = np.empty((0, len(time))) if adjust is None else adjust
+    shared = _background(time.astype(float), event.astype(bool), adjust)
     return chdtrc(1, np.nan_to_num(_fit(shared, values)[:, kernels.LIKELIHOOD_RATIO]))
 
 

@@ -1,0 +1,50 @@
+"""The report of `staging fit`, and the files beside it."""
+
+from pathlib import Path
+
+from moltwin.plots import staging as plots
+from moltwin.plots.style import as_svg
+from moltwin.report.output import write_numbers, write_page
+from moltwin.report.staging_verdict import staging_verdict
+from moltwin.staging.result import StagingFit
+from moltwin.storage.folder import ResultFolder
+from moltwin.version import versions
+
+DIGITS = 6
+
+_TABLES = ("comparison", "subgroups", "migration", "log_rank", "features", "cells", "patients")
+_FIGURES = {
+    "gains": plots.gains,
+    "fitted_curves": plots.fitted_curves,
+    "ajcc8_curves": plots.ajcc_curves,
+    "cut_point": plots.cut_point,
+    "cells": plots.cells,
+}
+
+
+def staging_folder(path: Path, *, overwrite: bool) -> ResultFolder:
+    tables = (f"{name}.csv" for name in (*_TABLES, "left_out"))
+    figures = (f"figures/{name}.svg" for name in _FIGURES)
+    outputs = ["report.html", "summary.json", "model.mtw", *tables, *figures]
+    return ResultFolder(path, outputs, overwrite)
+
+
+def write_staging_report(result: StagingFit, out: str | Path, *, overwrite: bool = False) -> Path:
+    """Write report.html, summary.json, model.mtw, the tables and the figures; return the report."""
+    out, used = Path(out), versions()
+    staging_folder(out, overwrite=overwrite).claim(result.fingerprint)
+    tables = {name: getattr(result, name) for name in _TABLES}
+    tables["left_out"] = result.left_out.to_frame("reason")
+    filled = {name: table for name, table in tables.items() if not table.empty}
+    write_numbers(out, filled, result.summary() | {"versions": used}, DIGITS)
+    result.model.save(out / "model.mtw", overwrite=True)
+    return write_page(
+        out,
+        "staging.html",
+        {name: as_svg(draw, result) for name, draw in _FIGURES.items()},
+        result=result,
+        verdict=staging_verdict(result),
+        systems=plots.SYSTEM_NAMES,
+        metrics=plots.METRIC_NAMES,
+        versions=used,
+    )
