@@ -40,6 +40,13 @@ def with_gradient(logs, strength=0.5, seed=0):
     return logs + strength * np.outer(rng.normal(size=len(logs)), rng.normal(size=logs.shape[1]))
 
 
+def erratic(logs, seed=0):
+    """Long tails, and genes that differ widely in spread."""
+    rng = np.random.default_rng(seed)
+    noisy = logs - logs.mean() + 0.5 * rng.standard_t(3, logs.shape)
+    return logs.mean() + noisy * rng.lognormal(0, 0.4, logs.shape[1])
+
+
 def with_outliers(logs, seed=0):
     """Three noisy samples, and three that resemble each other."""
     rng, spoilt = np.random.default_rng(seed), logs.copy()

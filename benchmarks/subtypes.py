@@ -17,7 +17,7 @@ from benchmarks.common import DATA, show
 from moltwin.kernels.nmf import Factorisation, in_strips
 from moltwin.subtyping.agreement import Agreement
 from moltwin.subtyping.consensus import Consensus, together
-from moltwin.subtyping.discovery import consensus_by_rank, discover
+from moltwin.subtyping.discovery import by_rank, discover, run_all
 from moltwin.subtyping.partitions import Nmf
 from moltwin.subtyping.profiles import Profiles
 from moltwin.subtyping.settings import FEATURES, RANKS, Settings
@@ -30,7 +30,8 @@ def golub(seed):
     samples = pd.read_csv(REFERENCE / "golub_samples.csv", index_col=0).fillna("")
     cases = json.loads((REFERENCE / "nmf_consensus.json").read_text())["cases"]
     as_given = Nmf.of(table.to_numpy(np.float32).T)
-    ours = consensus_by_rank(as_given, [c["rank"] for c in cases], 30, seed, mt.Runner(), "Golub")
+    ranks = [case["rank"] for case in cases]
+    ours = by_rank(run_all(as_given, ranks, range(30), seed, mt.Runner(), ""), ranks, np.empty(0))
     rows = {
         f"Cophenetic correlation at rank {case['rank']}, values as given": (
             "{:.3f} ({:.3f} to {:.3f}) in R".format(
@@ -56,6 +57,7 @@ def simulated(seed, repeats=5):
         "as z-scores": (3, {}, lambda logs, _: (logs - logs.mean()) / logs.std()),
         "markers lowered": (3, {"shift": -2}, lambda logs, _: logs),
         "with a gradient": (3, {}, lambda logs, s: made.with_gradient(logs, 0.2, s)),
+        "erratic genes": (3, {}, made.erratic),
         "with outliers": (3, {}, made.with_outliers),
         "five, one of 8%": (5, {"shares": (0.3, 0.25, 0.2, 0.17, 0.08)}, lambda logs, _: logs),
         "noise": (1, {"shares": (1,)}, lambda logs, _: logs),

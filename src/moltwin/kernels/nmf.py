@@ -2,12 +2,14 @@
 
 A step reads the matrix once. Each strip of features updates its rows of W and then, while it is
 still in the cache, adds its share to the next update of H. No fitted matrix is ever formed.
+The loop is compiled for each rank, so that those rows of W stay in registers.
 """
 
 import math
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.tuple import tuple_setitem
 from numpy.typing import NDArray
 
 from moltwin.kernels.jit import kernel, step
@@ -21,6 +23,7 @@ from moltwin.kernels.nmf_strips import (
     repeat,
     store,
     times,
+    zeros,
 )
 
 Reals = NDArray[np.floating[Any]]
@@ -46,60 +49,58 @@ def in_strips(matrix: Reals) -> Reals:
 
 
 @step
-def _ratio(values: Reals, w: Reals, h: Reals, patient: int) -> Any:
-    fitted = times(load(w, 0), repeat(h[patient, 0]))
-    for a in range(1, h.shape[1]):
-        fitted = plus(fitted, times(load(w, a * STRIP), repeat(h[patient, a])))
+def _ratio(values: Reals, w: Any, h: Reals, patient: int) -> Any:
+    fitted = times(w[0], repeat(h[patient, 0]))
+    for a in range(1, len(w)):
+        fitted = plus(fitted, times(w[a], repeat(h[patient, a])))
     return over(load(values, patient * STRIP), fitted)
 
 
 @kernel
-def _sweep(strips: Reals, basis: Reals, h: Reals, gain: Reals, sums: Reals, update: bool) -> None:
-    """Update W if asked, and leave in `sums` the numerators for H, and W's column totals last."""
-    n, rank = h.shape
-    scale = np.zeros(rank, h.dtype)
-    for j in range(n):
-        for a in range(rank):
-            scale[a] += h[j, a]
-    sums[:] = 0
-    for s in range(len(strips)):
-        values, w = strips[s], basis[s]
-        if update:
-            gain[:] = 0
+def _advance(
+    strips: Reals, basis: Reals, h: Reals, sums: Reals, components: tuple[int, ...], steps: int
+) -> None:
+    """`sums` carries the numerators for H, then W's column totals; zero `steps` only fills it."""
+    n, rank, real = len(h), len(components), h.dtype.type
+    totals = np.zeros(rank, h.dtype)
+    for _ in range(max(steps, 1)):
+        if steps:
+            _update_h(h, sums, totals)
+        sums[:] = 0
+        for s in range(len(strips)):
+            values, w, gain = strips[s], zeros(h, components), zeros(h, components)
+            for a in range(rank):
+                w = tuple_setitem(w, a, load(basis, (s * rank + a) * STRIP))
+            if steps:
+                for j in range(n):
+                    ratio = _ratio(values, w, h, j)
+                    for a in range(rank):
+                        gain = tuple_setitem(gain, a, plus(gain[a], times(ratio, repeat(h[j, a]))))
+                for a in range(rank):
+                    w = tuple_setitem(w, a, times(w[a], over(gain[a], repeat(totals[a]))))
+            for a in range(rank):
+                w = tuple_setitem(w, a, plus(w[a], repeat(real(_FLOOR))))
+                store(basis, (s * rank + a) * STRIP, w[a])
+                add_folded(sums, (n * rank + a) * FOLDED, w[a], repeat(real(1)))
             for j in range(n):
                 ratio = _ratio(values, w, h, j)
                 for a in range(rank):
-                    part = times(ratio, repeat(h[j, a]))
-                    store(gain, a * STRIP, plus(load(gain, a * STRIP), part))
-            for a in range(rank):
-                store(
-                    w,
-                    a * STRIP,
-                    times(load(w, a * STRIP), over(load(gain, a * STRIP), repeat(scale[a]))),
-                )
-        for a in range(rank):
-            store(w, a * STRIP, plus(load(w, a * STRIP), repeat(h.dtype.type(_FLOOR))))
-            add_folded(sums, (n * rank + a) * FOLDED, load(w, a * STRIP), repeat(h.dtype.type(1)))
-        for j in range(n):
-            ratio = _ratio(values, w, h, j)
-            for a in range(rank):
-                add_folded(sums, (j * rank + a) * FOLDED, ratio, load(w, a * STRIP))
+                    add_folded(sums, (j * rank + a) * FOLDED, ratio, w[a])
 
 
 @kernel
-def _advance(strips: Reals, basis: Reals, h: Reals, gain: Reals, sums: Reals, steps: int) -> None:
+def _update_h(h: Reals, sums: Reals, totals: Reals) -> None:
     n, rank = h.shape
-    for _ in range(steps):
-        for a in range(rank):
-            total = 0.0
+    for a in range(rank):
+        of_w = totals[a] = 0
+        for lane in range(FOLDED):
+            of_w += sums[n, a, lane]
+        for j in range(n):
+            numerator = h.dtype.type(0)
             for lane in range(FOLDED):
-                total += sums[n, a, lane]
-            for j in range(n):
-                numerator = h.dtype.type(0)
-                for lane in range(FOLDED):
-                    numerator += sums[j, a, lane]
-                h[j, a] = h[j, a] * numerator / total + _FLOOR
-        _sweep(strips, basis, h, gain, sums, steps > 0)  # a literal would be compiled again
+                numerator += sums[j, a, lane]
+            h[j, a] = h[j, a] * numerator / of_w + _FLOOR
+            totals[a] += h[j, a]
 
 
 class Factorisation:
@@ -111,15 +112,12 @@ class Factorisation:
         self._basis, self._h = in_strips(w.astype(dtype)), np.array(h.T, dtype, order="C")
         if strips.shape != (len(self._basis), n, STRIP) or w.shape[1] != rank:
             raise ValueError("W and H do not fit the matrix")
-        self._work = (
-            _aligned_zeros((rank, STRIP), dtype),
-            _aligned_zeros((n + 1, rank, FOLDED), dtype),
-        )
-        _sweep(strips, self._basis, self._h, *self._work, False)
+        self._sums = _aligned_zeros((n + 1, rank, FOLDED), dtype)
+        self.advance(0)
 
     def advance(self, steps: int) -> None:
         """Multiplicative updates, H first."""
-        _advance(self._strips, self._basis, self._h, *self._work, steps)
+        _advance(self._strips, self._basis, self._h, self._sums, (0,) * self._h.shape[1], steps)
 
     @property
     def w(self) -> Reals:
@@ -131,4 +129,4 @@ class Factorisation:
 
     def clusters(self) -> NDArray[np.intp]:
         """Each patient's largest component, with the columns of W scaled to the same total."""
-        return np.asarray(np.argmax(self._h * self._work[1][-1].sum(axis=1), axis=1))
+        return np.asarray(np.argmax(self._h * self._sums[-1].sum(axis=1), axis=1))

@@ -1,7 +1,7 @@
-"""Sixty-four features as one Numba value, in single or double precision.
+"""Thirty-two features as one Numba value, in single or double precision.
 
-A strip spans several registers, so a loop over a rank that is unknown at compile time still keeps
-the processor busy. Offsets count elements of a contiguous array and are not bounds-checked.
+A strip spans several registers, which keeps the processor busy while a division completes.
+Offsets count elements of a contiguous array and are not bounds-checked.
 """
 
 from typing import Any
@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-STRIP, FOLDED = 64, 16
+STRIP, FOLDED = 32, 16
 _INT32 = ir.IntType(32)
 _FUSED = ("contract",)
 
@@ -74,6 +74,13 @@ def _repeat(_: Any, number: Any) -> Any:
     return _Strip(number)(number), emit
 
 
+def _zeros(_: Any, array: Any, components: Any) -> Any:
+    def emit(context: Any, _builder: Any, signature: Any, _values: Any) -> Any:
+        return ir.Constant(context.get_value_type(signature.return_type), None)
+
+    return types.UniTuple(_Strip(array.dtype), len(components))(array, components), emit
+
+
 def _arithmetic(opcode: str) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         return getattr(builder, opcode)(*values, flags=_FUSED)
@@ -83,5 +90,7 @@ def _arithmetic(opcode: str) -> Any:
 
 load, store, repeat = intrinsic(_load), intrinsic(_store), intrinsic(_repeat)
 plus, times, over = _arithmetic("fadd"), _arithmetic("fmul"), _arithmetic("fdiv")
+# zeros(array, components) is a tuple with a strip of the array's precision for each component.
+zeros = intrinsic(_zeros)
 # add_folded(array, at, a, b) adds a * b to `FOLDED` partial sums.
 add_folded = intrinsic(_add_folded)

@@ -17,7 +17,6 @@ from moltwin.subtyping.analysis import MOST_COHORTS
 from moltwin.subtyping.model import SubtypeModel
 from moltwin.subtyping.replication import MARKERS_EACH
 from moltwin.subtyping.result import SubtypesResult
-from moltwin.subtyping.scales import Ranked
 from moltwin.subtyping.settings import METHODS
 from moltwin.subtyping.structure import MOST_AXES
 
@@ -43,11 +42,7 @@ def describe_subtype_model(model: SubtypeModel) -> str:
         return f"No subtypes were found in the model's {patients}, so everyone is given subtype 1."
     reads = [
         f"{len(own.columns):,} features of {name} "
-        + (
-            "as ranks within the patient"
-            if isinstance(own.scale, Ranked)
-            else "on the training scale"
-        )
+        + ("as ranks within the patient" if name in model.any_scale else "on the training scale")
         for name, own in model.inputs.items()
     ]
     return (

@@ -87,7 +87,7 @@ def subtypes(
     analytes = choose_analytes(subgroup, names)
     patients = patients_to_cluster(analytes)
     # Whatever can be refused is read before the long work.
-    outcome_if_any(subgroup, question)
+    outcome, faults = outcome_if_any(subgroup, question)
     subgroup.where(survival_where)
     known = known_labels(subgroup, labels) if labels else None
     sets = None if gene_sets is None else gene_sets_of(gene_sets)
@@ -129,7 +129,9 @@ def subtypes(
         endpoint = cast(Question, {key: own for key, own in question.items() if key in _ENDPOINT})
         kinds = {name: own.kind for name, own in analytes.items()}
         replicator = Replicator(model, description, kinds, settings, endpoint, labels, seed, runner)
-        notes += description.notes
+        notes += [
+            note for note in description.notes if outcome or subgroup.roles or note not in faults
+        ]
         replications = _replications(replicator, others, notes)
     elif others:
         notes.append(f"There are no subtypes to replicate in {some(others)}.")

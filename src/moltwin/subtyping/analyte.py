@@ -39,18 +39,18 @@ class NoSubtypes:
 class Subtypes:
     """The chance of each subtype of the analytes `sources`, for `Cohort.with_derived`.
 
-    The options are those of `subtypes`, with fewer runs by default: every fold repeats them. Each
-    fold chooses its own rank unless `k` is given, and runs no consensus on permuted data.
+    The options are those of `subtypes`, with quicker defaults: every fold repeats the work.
+    Each fold chooses its own rank unless `k` is given, and runs no consensus on permuted data.
     """
 
     def __init__(
         self,
         sources: str | Sequence[str],
         *,
-        method: str = "nmf",
+        method: str = "consensus",
         ranks: str | Iterable[int] = RANKS,
         k: int | None = None,
-        runs: int = 10,
+        runs: int = 20,
         features: int = FEATURES,
     ) -> None:
         self._sources = tuple(listed(sources))

@@ -1,21 +1,22 @@
 """Clustering a cohort at every rank, beside a permuted copy, and choosing a rank."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from moltwin.arrays import Indices, Mask
+from moltwin.arrays import Floats, Indices, Mask
 from moltwin.subtyping.consensus import Consensus, together
 from moltwin.subtyping.partitions import Method, method_for
 from moltwin.subtyping.profiles import Profiles, side_by_side
-from moltwin.subtyping.ranks import Choice, choose, settled, survey
+from moltwin.subtyping.ranks import WIDE, Choice, choose, is_distinct, settled, survey
+from moltwin.subtyping.reading import Reading
 from moltwin.subtyping.settings import Settings, least_size
 from moltwin.subtyping.structure import Structure
 from moltwin.tasks import Runner, Task, derive_seed
 
-CONTROL_RUNS = 10  # or a third of the runs, if that is more
+FEW_RUNS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Discovery:
     consensus: dict[int, Consensus]
     survey: pd.DataFrame
     choice: Choice
+    fold_changes: bool = False  # whether NMF read them
 
     def labels(self, k: int) -> Indices:
         return self.consensus[k].labels if k > 1 else np.zeros(self.clustered.sum(), np.intp)
@@ -41,13 +43,24 @@ def _structure(work: tuple[Mapping[str, Profiles], int], seed: int) -> Structure
     return Structure.of(side_by_side([own.centred for own in profiles.values()]), least, seed)
 
 
-def consensus_by_rank(
-    method: Method, ranks: Sequence[int], runs: int, seed: int, runner: Runner, label: str
-) -> dict[int, Consensus]:
-    seeds = [derive_seed(seed, run) for run in range(runs)]
+def run_all(
+    method: Method, ranks: Sequence[int], runs: range, seed: int, runner: Runner, label: str
+) -> list[Indices]:
+    seeds = [derive_seed(seed, run) for run in runs]
     tasks = [Task(f"{label}/{own}", (ranks, own), method.cost(ranks)) for own in seeds]
-    labels = np.array(runner.map_resumable(_run, method, tasks, label))
-    return {rank: Consensus.of(together(labels[:, row]), rank) for row, rank in enumerate(ranks)}
+    return runner.map_resumable(_run, method, tasks, label)
+
+
+def by_rank(runs: list[Indices], ranks: Sequence[int], axes: Floats) -> dict[int, Consensus]:
+    labels = np.array(runs)
+    found = {rank: Consensus.of(together(labels[:, row]), rank) for row, rank in enumerate(ranks)}
+    return {rank: settled(own, axes) for rank, own in found.items()}
+
+
+def _merit(table: pd.DataFrame) -> tuple[int, float]:
+    """The highest distinct rank, and its separation."""
+    distinct = table[is_distinct(table) & (table["ruled_out"] == "")]
+    return max(distinct["separation"].clip(upper=WIDE).items(), default=(0, 0.0))
 
 
 def discover(
@@ -59,24 +72,40 @@ def discover(
     label: str = "Clustering",
     brief: bool = False,
 ) -> Discovery:
-    """With `brief`, only the ranks that could be used are run, and on no permuted copy."""
+    """With `brief`, no rank is run that cannot be used, and none on a permuted copy."""
     least = least_size(next(iter(profiles.values())).centred.shape[1])
     structure = runner.one(_structure, (profiles, least), derive_seed(seed, "axes"), "Finding axes")
     blocks = [structure.tempered(own.centred) for own in profiles.values()]
-    levels, (n, axes) = [own.levels for own in profiles.values()], structure.axes.shape
-    ranks = [rank for rank in settings.ranks if rank * least <= n] or [2]
+    levels, axes = [own.levels for own in profiles.values()], structure.axes
+    ranks = [rank for rank in settings.ranks if rank * least <= len(axes)] or [2]
     if brief:
-        ranks = [settings.k] if settings.k in ranks else [r for r in ranks if r <= axes + 1]
+        ranks = [settings.k] if settings.k in ranks else ranks if axes.size else []
     if not ranks:
-        return Discovery(~structure.outliers, axes, {}, pd.DataFrame(), Choice(1, "noise"))
-    method = method_for(settings.method, blocks, levels)
-    found, control = consensus_by_rank(method, ranks, settings.runs, seed, runner, label), {}
-    found = {rank: settled(own, structure.axes) for rank, own in found.items()}
+        return Discovery(~structure.outliers, axes.shape[1], {}, pd.DataFrame(), Choice(1, "noise"))
+
+    # Fold changes show sparse, strong markers best, but a few erratic features can swamp them.
+    readings = {label: Reading.of(blocks, axes)}
+    if settings.method == "nmf" and axes.size and any(own is not None for own in levels):
+        readings[f"{label} on fold changes"] = replace(readings[label], levels=levels)
+    methods = {name: method_for(settings.method, blocks, own) for name, own in readings.items()}
+    few = range(min(FEW_RUNS, settings.runs) if len(methods) > 1 else 0)
+    trials = {name: run_all(own, ranks, few, seed, runner, name) for name, own in methods.items()}
+    best = label
+    if few:
+        tables = {
+            n: survey(by_rank(own, ranks, axes), {}, axes, least) for n, own in trials.items()
+        }
+        best = max(tables, key=lambda name: _merit(tables[name]))
+    rest = run_all(methods[best], ranks, range(len(few), settings.runs), seed, runner, best)
+    found, control = by_rank(trials[best] + rest, ranks, axes), {}
+
     if not brief:
         rng = np.random.default_rng(derive_seed(seed, "permuted"))
-        method = method_for(settings.method, [rng.permuted(b, axis=1) for b in blocks], levels)
-        runs = max(min(CONTROL_RUNS, settings.runs), settings.runs // 3)
-        control = consensus_by_rank(method, ranks, runs, seed, runner, f"{label}, permuted")
-    table = survey(found, control, structure.axes, least)
-    choice = choose(table, structure.axes, derive_seed(seed, "gradients"))
-    return Discovery(~structure.outliers, axes, found, table, choice)
+        blocks = [rng.permuted(block, axis=1) for block in blocks]
+        method = method_for(settings.method, blocks, readings[best])
+        runs = range(max(min(FEW_RUNS, settings.runs), settings.runs // 3))
+        labels = run_all(method, ranks, runs, seed, runner, f"{label}, permuted")
+        control = by_rank(labels, ranks, axes[:, :0])
+    table = survey(found, control, axes, least)
+    choice = choose(table, axes, derive_seed(seed, "gradients"))
+    return Discovery(~structure.outliers, axes.shape[1], found, table, choice, best != label)

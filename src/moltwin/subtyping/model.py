@@ -106,6 +106,11 @@ class SubtypeModel:
         """Every column that it reads, by table."""
         return {name: list(dict.fromkeys(own.columns)) for name, own in self.inputs.items()}
 
+    @property
+    def any_scale(self) -> list[str]:
+        """The tables that it reads as ranks within the patient."""
+        return [name for name, own in self.inputs.items() if isinstance(own.scale, Ranked)]
+
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         write_archive(self, Path(path), overwrite=overwrite)
 

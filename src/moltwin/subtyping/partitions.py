@@ -9,11 +9,11 @@ from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.linalg import eigh
 from scipy.spatial.distance import squareform
-from scipy.special import kl_div
 
 from moltwin.arrays import Floats, Indices, Singles
 from moltwin.kernels.nmf import Factorisation, Reals, in_strips
 from moltwin.subtyping.profiles import side_by_side
+from moltwin.subtyping.reading import Reading
 from moltwin.subtyping.structure import components
 from moltwin.tasks import derive_seed, stop_if_cancelled
 
@@ -22,9 +22,6 @@ ABSENT = -1  # the label of a patient who was not drawn
 MOST_STEPS, CALM_STEPS, RESAMPLED = 1000, 100, 0.8
 _STEPS_PER_CHECK = 10
 _RESTLESS = 0.005  # the share of patients who may change cluster in a calm spell
-# Features above this quantile of abundance weigh alike, as do those this many doublings below it.
-_FULL_WEIGHT, _WEIGHT_RANGE = 0.95, 8
-_MOST_DOUBLINGS = 20
 _MOST_COMPONENTS = 20
 _NEIGHBOURS, _WIDTH, _FUSION_ROUNDS = 20, 0.5, 20
 
@@ -38,26 +35,6 @@ class Method(Protocol):
 
     def run(self, ranks: Sequence[int], seed: int) -> Indices:
         """Ranks x patients labels."""
-
-
-def non_negative(centred: Singles, levels: Floats | None) -> Singles:
-    """What NMF reads: each feature twice, to show where it is raised and where it is lowered.
-
-    The second is its shortfall below its mean. The first is its excess or, for logarithms with
-    these mean `levels`, its fold change, weighted by the square root of its abundance.
-    """
-    raised = centred.clip(0)
-    if levels is not None:
-        spread = centred.std() or 1  # brought near that of log2 values, as the base is not known
-        weights = np.clip(levels - np.quantile(levels, _FULL_WEIGHT), -_WEIGHT_RANGE, 0) / 2
-        logs = centred * (np.clip(spread, 1, 2) / spread) + weights[:, None]
-        raised = np.exp2(logs.clip(max=_MOST_DOUBLINGS), dtype=np.float32)
-    return np.concatenate([_of_unit_divergence(raised), _of_unit_divergence((-centred).clip(0))])
-
-
-def _of_unit_divergence(matrix: Singles) -> Singles:
-    """So that every part of every analyte has as much to explain."""
-    return matrix / float(kl_div(matrix, matrix.mean(axis=1, keepdims=True)).sum(dtype=float) or 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +53,7 @@ class Nmf:
         return self.strips.nbytes
 
     def cost(self, ranks: Sequence[int]) -> float:
-        return 1e-4 * self.strips.size * sum(1 + rank / 2 for rank in ranks)
+        return 5e-5 * self.strips.size * sum(1 + rank / 2 for rank in ranks)
 
     def run(self, ranks: Sequence[int], seed: int) -> Indices:
         return np.array([self.factorise(rank, seed).clusters() for rank in ranks])
@@ -209,10 +186,10 @@ class Fusion:
         return labels
 
 
-def method_for(name: str, blocks: list[Singles], levels: list[Floats | None]) -> Method:
+def method_for(name: str, blocks: list[Singles], reading: Reading) -> Method:
     """`blocks` are centred features x patients, one for each analyte."""
     if name == "nmf":
-        return Nmf.of(np.concatenate(list(map(non_negative, blocks, levels))))
+        return Nmf.of(reading.non_negative(blocks))
     if name == "consensus":
         return Resampling(components(side_by_side(blocks), _MOST_COMPONENTS))
     # As in the authors' code, the kernel reads squared distances.

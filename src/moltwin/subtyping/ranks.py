@@ -91,7 +91,7 @@ def survey(
         permuted = control[rank].measures() if control else {}
         no_better = row["dispersion"] <= permuted.get("dispersion", -1)
         faults = {
-            "more clusters than the real axes can hold": rank > axes.shape[1] + 1,
+            "too few real axes": rank > axes.shape[1] + 1 and not row["separation"] >= WIDE,
             f"a cluster of fewer than {least}": row["smallest"] < least,
             f"silhouette below {MIN_SILHOUETTE}": row["silhouette"] < MIN_SILHOUETTE,
             # With few features, even permuted data may cluster the same way in every run.

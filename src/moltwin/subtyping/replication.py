@@ -135,7 +135,8 @@ class Replicator:
         except InputError as error:
             outcome, said = None, [str(error)]
         if outcome is None or isinstance(outcome, Binary | Continuous):
-            notes.append(" ".join([f"Survival is not compared in {name}.", *said]))
+            why = said if cohort.roles else ["It has no clinical table."]
+            notes.append(" ".join([f"Survival is not compared in {name}.", *why]))
             return None, None
         return outcome.description.partition(" within ")[0], outcome.data
 

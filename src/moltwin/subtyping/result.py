@@ -71,6 +71,7 @@ class SubtypesResult:
             "patients": len(self.subtypes),
             "sizes": self.sizes,
             "real_axes": found.axes,
+            "fold_changes": found.fold_changes,
             "outliers": int((~found.clustered).sum()),
             "ranks": self.survey.reset_index().to_dict("records"),
             "held_out_accuracy": self.model.details.get("held_out_accuracy"),

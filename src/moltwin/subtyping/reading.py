@@ -1,0 +1,51 @@
+"""Turning centred values into the non-negative matrix that NMF reads."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import kl_div
+
+from moltwin.arrays import Floats, Singles
+
+# Features above this quantile of abundance weigh alike, as do those this many doublings below it.
+_FULL_WEIGHT, _WEIGHT_RANGE = 0.95, 8
+_MOST_DOUBLINGS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """Each feature is read twice: its excess over its mean, and its shortfall.
+
+    `weights` are the shares of the features' variances that lie on the real axes. For an analyte
+    with `levels`, its features' mean logarithms, the excess is the fold change.
+    """
+
+    weights: list[Singles]
+    levels: list[Floats | None]
+
+    @classmethod
+    def of(cls, blocks: list[Singles], axes: Floats) -> Self:
+        if not axes.size:
+            return cls([np.ones(len(block), np.float32) for block in blocks], [None] * len(blocks))
+        unit = (axes / np.linalg.norm(axes, axis=0)).astype(np.float32)
+        weights = [np.square(b @ unit).sum(1) / np.square(b).sum(1).clip(1e-30) for b in blocks]
+        return cls(weights, [None] * len(blocks))
+
+    def non_negative(self, blocks: list[Singles]) -> Singles:
+        """Before the weights, every part of every analyte has the same divergence to explain."""
+        parts = []
+        for block, weights, levels in zip(blocks, self.weights, self.levels, strict=True):
+            excess = block.clip(0) if levels is None else _fold_changes(block, levels)
+            for part in (excess, (-block).clip(0)):
+                divergence = kl_div(part, part.mean(axis=1, keepdims=True)).sum(dtype=float)
+                parts.append(part * weights[:, None] / float(divergence or 1))
+        return np.concatenate(parts)
+
+
+def _fold_changes(centred: Singles, levels: Floats) -> Singles:
+    """Weighted by the square root of abundance, as scarce features' are mostly noise."""
+    spread = centred.std() or 1  # brought near that of log2 values, as the base is not known
+    weights = np.clip(levels - np.quantile(levels, _FULL_WEIGHT), -_WEIGHT_RANGE, 0) / 2
+    logs = centred * (np.clip(spread, 1, 2) / spread) + weights[:, None]
+    return np.asarray(np.exp2(logs.clip(max=_MOST_DOUBLINGS), dtype=np.float32))
