@@ -76,6 +76,18 @@ def test_units_are_worked_out_or_refused():
         cases({"size_cm": [3, 45], "n": "N0"})
 
 
+def test_one_new_patient_is_read_as_the_training_cohort_was():
+    judged = {}
+    read_cases(columns_of({"size": np.linspace(2, 4, 20), "t": "T3", "n": "N1"}), None, judged)
+
+    def alone(size):
+        return read_cases(columns_of({"size": [size], "t": "T3", "n": "N0"}), None, judged)["t"]
+
+    assert (alone(9).item(), alone(3).item(), alone(None).item()) == ("T3", "T2", None)
+    with pytest.raises(mt.InputError, match="mm or cm"):
+        alone(30)
+
+
 def test_morphology_in_words():
     columns = columns_of({
         "Lymph-vascular invasion": ["Present", "Not identified", "Indeterminate"],

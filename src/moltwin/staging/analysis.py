@@ -77,8 +77,8 @@ def fit_staging(
         raise InputError(f"--stages is {stages}. Give a whole number from 2 to {MOST_STAGES}.")
     study, outcome = survival_study(cohort, question)
     found = Columns(study.cohort, columns or {}, listed(study.question.get("analytes")))
-    units: dict[str, str] = {}
-    cases = read_cases(found, edition, units)
+    judged: dict[str, str] = {}
+    cases = read_cases(found, edition, judged)
     inside = cases["left_out"].isna().to_numpy()
     left_out, cases = cases["left_out"].dropna(), cases[inside]
     time, event = outcome.time[inside], outcome.event[inside]
@@ -121,7 +121,7 @@ def fit_staging(
     details |= {"seed": seed, "versions": versions()}
     mor = final.fit.mor
     model = StagingModel(
-        mor, final.tables[0] + 1, found.named, units, edition, adds and bool(mor), details
+        mor, final.tables[0] + 1, found.named, judged, edition, adds and bool(mor), details
     )
     staged = cases.drop(columns="left_out").assign(
         mor_score=mor.scores(values[:, final.fit.chosen], mor.usual) if mor else np.nan,
@@ -190,12 +190,12 @@ def _cautions(staged: pd.DataFrame, features: pd.DataFrame, comparison: pd.DataF
         staged["event"].to_numpy(bool),
         staged["stage"].to_numpy(),
     )
-    for stage in range(2, staged["stage"].max() + 1):
-        if not in_order(*follow_up, stage - 1, stage):
-            notes.append(
-                f"Even in these patients, stage {stage} fares no worse than stage {stage - 1}. "
-                "Fewer --stages may suit them."
-            )
+    later = range(2, staged["stage"].max() + 1)
+    if pairs := [f"{k - 1} and {k}" for k in later if not in_order(*follow_up, k - 1, k)]:
+        notes.append(
+            f"Even in these patients, survival is out of order between stages {'; '.join(pairs)}. "
+            "Fewer --stages may suit them."
+        )
     for months, metric in zip(HORIZONS, METRICS[1:], strict=True):
         if metric not in set(comparison["metric"]):
             notes.append(

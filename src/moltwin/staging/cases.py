@@ -17,6 +17,7 @@ from moltwin.staging.stage import stage
 
 NO_CATEGORY = "T or N of the 8th edition is not known"
 MILLIMETRES = {"mm": 1, "cm": 10}
+EARLIER = "earlier edition"
 
 _ENOUGH_TO_TELL = 10
 _ENOUGH_WITHOUT_N2 = 15  # about two in five patients with positive nodes have more than three
@@ -24,12 +25,13 @@ _MOST_DISAGREEING = 0.25
 _EIGHTH = re.compile(r"(?<!\d)8(?!\d)")
 
 
-def read_cases(columns: Columns, edition: int | None, units: dict[str, str]) -> pd.DataFrame:
+def read_cases(columns: Columns, edition: int | None, judged: dict[str, str]) -> pd.DataFrame:
     """`t`, `n`, `ajcc8`, and the reason that a patient is `left_out` of TNMor, if any.
 
-    `units` has those of size columns that name none, and gains any that their values show.
+    `judged` has what columns of these names were found to be before: `mm`, `cm` or `EARLIER`. It
+    settles a file that is too short to show that, and gains what this one shows.
     """
-    size = columns.first_known([_millimetres(columns, c, units) for c in columns.of("size")])
+    size = columns.first_known([_millimetres(columns, c, judged) for c in columns.of("size")])
     nodes = columns.first_known([_counts(columns, c) for c in columns.of("nodes_positive")])
     nodes = nodes.mask((nodes == 0) & (columns.values("nodes_examined") == 0))
     own = {letter: columns.of(letter) for letter in "tn"}
@@ -37,7 +39,7 @@ def read_cases(columns: Columns, edition: int | None, units: dict[str, str]) -> 
         "n": nodes.dropna().map(lambda count: int(ajcc.n_from_nodes(count)[1])),
         "t": size.dropna().map(lambda mm: int(ajcc.t_from_size(mm)[1])),
     }
-    reported = _reported(columns, own, derived, edition)
+    reported = _reported(columns, own, derived, edition, judged)
     treated = columns.highest("pretreated") == 1
     for column in (*own["t"], *own["n"]):
         treated |= cells.categories(column).str.startswith("y")
@@ -79,22 +81,15 @@ def _case(
     return found.t, found.n, found.ajcc8, next(iter(reasons), None)
 
 
-def _millimetres(columns: Columns, column: pd.Series, units: dict[str, str]) -> pd.Series:
+def _millimetres(columns: Columns, column: pd.Series, judged: dict[str, str]) -> pd.Series:
     name, values = str(column.name), columns.read(column, "size")
     unit = cells.categories(column).str.extract("([cm]m)$", expand=False)
     bare = values[unit.isna()].dropna()
-    if named := re.search(r"(?<![a-z])[cm]m\b|[cm]m$", plain(name).replace("_", " ")):
-        units[name] = named[0]
-    elif len(bare) and name not in units:
-        # Tumours that are resected have a median near 3 cm.
-        if len(bare) < _ENOUGH_TO_TELL or 8 < bare.median() < 15:
-            raise InputError(
-                f"{columns.cohort.source}: {name!r} does not say whether sizes are in mm or cm. "
-                "End its name with _mm or _cm."
-            )
-        units[name] = "cm" if bare.median() <= 8 else "mm"
-        columns.notes.append(f"{name} names no unit, and by its values is in {units[name]}.")
-    factor = unit.map(MILLIMETRES).astype(float).fillna(MILLIMETRES[units.get(name, "mm")])
+    named = re.search(r"(?<![a-z])[cm]m\b|[cm]m$", plain(name).replace("_", " "))
+    if len(bare) and not named:
+        judged[name] = _unit(columns, bare, name, judged.get(name))
+    own = named[0] if named else judged[name] if len(bare) else "mm"
+    factor = unit.map(MILLIMETRES).astype(float).fillna(MILLIMETRES[own])
     sizes: pd.Series = (values * factor).round(6)
     if (wrong := sizes > MAX_SIZE_MM).any():
         raise InputError(
@@ -102,6 +97,18 @@ def _millimetres(columns: Columns, column: pd.Series, units: dict[str, str]) -> 
             f"{some(sizes.index[wrong])}. Check the unit, or leave those cells empty."
         )
     return sizes
+
+
+def _unit(columns: Columns, sizes: pd.Series, name: str, before: str | None) -> str:
+    """Tumours that are resected have a median near 3 cm."""
+    unit = "cm" if sizes.median() <= 8 else "mm" if sizes.median() >= 15 else before
+    if unit not in MILLIMETRES or (len(sizes) < _ENOUGH_TO_TELL and unit != before):
+        raise InputError(
+            f"{columns.cohort.source}: {name!r} does not say whether sizes are in mm or cm. "
+            "End its name with _mm or _cm."
+        )
+    columns.notes.append(f"{name} names no unit, and is taken to be in {unit}.")
+    return unit
 
 
 def _counts(columns: Columns, column: pd.Series) -> pd.Series:
@@ -117,6 +124,7 @@ def _reported(
     own: dict[str, list[pd.Series]],
     derived: dict[str, pd.Series],
     edition: int | None,
+    judged: dict[str, str],
 ) -> dict[str, pd.Series]:
     """The reported T and N, without those whose meaning has changed since their edition."""
     found, earlier_n = {}, False
@@ -124,25 +132,27 @@ def _reported(
         stated = [column for column in own[letter] if _EIGHTH.search(str(column.name))]
         settled = []
         for column in stated or own[letter]:
-            values = columns.read(column, letter)
+            name, values = str(column.name), columns.read(column, letter)
             differs = (values - derived[letter])[values.between(1, 3)].dropna() != 0
             if stated or edition:
                 earlier = not stated and edition != 8
             elif letter == "n":
                 earlier = values.max() == 1 and values.sum() >= _ENOUGH_WITHOUT_N2
+                earlier |= bool(values.max() != 2 and judged.get(name) == EARLIER)
                 earlier_n |= earlier
             elif len(differs) >= _ENOUGH_TO_TELL:
                 earlier = differs.mean() > _MOST_DISAGREEING
             else:
-                earlier = earlier_n
-            changed = [name for name in ajcc.EARLIER_MEANING if name[0] == letter.upper()]
+                earlier = earlier_n or judged.get(name) == EARLIER
+            changed = [each for each in ajcc.EARLIER_MEANING if each[0] == letter.upper()]
             if earlier:
-                values = values.mask(np.isin(values, [int(name[1]) for name in changed]))
+                values = values.mask(np.isin(values, [int(each[1]) for each in changed]))
+                judged[name] = EARLIER
                 sign = "is" if edition else "looks to be"
                 columns.notes.append(
-                    f"{column.name} {sign} of the 7th edition or earlier, so its "
+                    f"{name} {sign} of the 7th edition or earlier, so its "
                     f"{' and '.join(changed)} cannot be used."
-                    + " If it is of the 8th, pass --edition 8."
+                    + " If it is of the 8th, add _ajcc8 to its name."
                     * (not edition)
                 )
             settled.append(values)

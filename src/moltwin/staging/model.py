@@ -15,7 +15,7 @@ from moltwin.cohort.names import first_named, plain
 from moltwin.cohort.question import listed
 from moltwin.errors import InputError, some
 from moltwin.staging import ajcc, tnmor
-from moltwin.staging.cases import MILLIMETRES, NO_CATEGORY, read_cases
+from moltwin.staging.cases import NO_CATEGORY, read_cases
 from moltwin.staging.columns import Columns
 from moltwin.staging.merging import SHAPE
 from moltwin.staging.mor import Mor
@@ -44,7 +44,7 @@ class StagingModel:
         None if no feature passed the screen; the stages then rest on T and N.
     stages
         T x N x Mor, from 1.
-    columns, units, edition
+    columns, judged, edition
         How the training cohort was read, where that was named or worked out.
     adds
         Whether morphology improved on TNM in held-out patients.
@@ -53,7 +53,7 @@ class StagingModel:
     mor: Mor | None
     stages: Indices
     columns: dict[str, str]
-    units: dict[str, str]
+    judged: dict[str, str]
     edition: int | None
     adds: bool
     details: dict[str, Any]
@@ -61,7 +61,6 @@ class StagingModel:
     def check(self) -> None:
         require(self.stages.shape == SHAPE and self.stages.min() == 1, "table of stages")
         require(all((np.diff(self.stages, axis=k) >= 0).all() for k in range(3)), "order of stages")
-        require(set(self.units.values()) <= MILLIMETRES.keys(), "units")
 
     def __repr__(self) -> str:
         return f"StagingModel({self.n_stages} stages from {', '.join(['T', 'N', *self.features])})"
@@ -91,7 +90,7 @@ class StagingModel:
         """
         columns = Columns(cohort, {}, listed(analytes))
         columns.named |= {k: v for k, v in self.columns.items() if columns.get(v) is not None}
-        cases = read_cases(columns, self.edition, dict(self.units))
+        cases = read_cases(columns, self.edition, dict(self.judged))
         scores = classes = np.full(len(cases), np.nan)
         if self.mor:
             values = self._values(self.mor, columns, impute_absent)

@@ -61,7 +61,8 @@ _appearance = _choice({
 })  # fmt: skip
 _given = _choice({r"(no|none|not|never|upfront|untreated|naive)\b.*|0": 0, ".*": 1})
 _macroscopic = _choice({
-    r"r?2\b(?![.,] ?\d| ?[cm]m).*|(macroscopic|gross)\b.*": 1, r"r?[01x]\b(?!\.\d).*|\D*": 0,
+    r"r?2\b(?![.,] ?\d| ?[cm]m).*|(macroscopic|gross)\b.*": 1,
+    r"r?[01x]\b(?!\.\d).*|\D.*|.*[cm]m.*": 0,
 })  # fmt: skip
 _fourth_stage = _choice({r"(stage ?)?(iv|4)[abc]?\b.*": 1, ".*": 0})
 
