@@ -15,11 +15,11 @@ from moltwin.slides.training.examples import Example
 
 MPP = 0.5
 
-_SIZE = 80
+_SIZE = 96
 _DETAIL = 2  # outlines are finer than the network's pixels
-_ZOOM = 1.4
-_CROWDED = 0.3
-_DARKEST = 1.4  # the usual natural-log density of an image's darkest hundredth
+_ZOOM = 1.45
+_CROWDED, _PALE = 0.25, 0.12
+_DARKEST = 1.5  # the usual natural-log density of an image's darkest hundredth
 
 
 class Batches:
@@ -28,9 +28,10 @@ class Batches:
     def __init__(self, sets: Sequence[Sequence[Example]]) -> None:
         examples = [example for group in sets for example in _white_balanced(group)]
         self.croppers = [Cropper(example, MPP) for example in examples]
-        self.darkest = [
-            -np.log(np.percentile(cropper.rgb.mean(axis=2), 1).clip(5, 200) / 255)
-            for cropper in self.croppers
+        # Each image's lightest and darkest densities, by channel.
+        self.ranges = [
+            -np.log(np.percentile(c.rgb, [99.5, 1], axis=(0, 1)).clip(2) / 255).astype(np.float32)
+            for c in self.croppers
         ]
         weights = [np.sqrt([e.mask.max() + 10 for e in group]) for group in sets]
         self.chances = np.concatenate([w / w.sum() for w in weights]) / len(sets)
@@ -49,10 +50,12 @@ class Batches:
         if rng.random() < _CROWDED:
             more = self.croppers[k].crop(_SIZE, rng, zoom=zoom, detail=_DETAIL)
             image, labels = _crowded(image, labels, *more)
-        gain = (_DARKEST / self.darkest[k]) ** rng.uniform(0.3, 1) * spread(rng, 1.4)
-        image = 255 * (image / 255) ** np.float32(gain)
-        if rng.random() < 0.5:  # thin sections have clear gaps where thick ones have a haze
-            image /= (image.max() / 255 + 0.01) ** np.float32(rng.random())
+        # Thick sections and photographs have a haze, and weak contrast, that scans often lack.
+        lightest, darkest = self.ranges[k]
+        haze = lightest * min(rng.uniform(0.1, 1.2), 0.95)
+        gain = (_DARKEST / max(float((darkest - haze).mean()), 0.3)) ** rng.uniform(0.5, 1)
+        gain *= 0.55 if rng.random() < _PALE else 1
+        image = 255 * (image * (np.exp(haze) / 255)) ** (gain * spread(rng, 1.4))
         return degrade(restain(image, rng), rng), labels
 
 
@@ -60,14 +63,7 @@ def _white_balanced(examples: Sequence[Example]) -> list[Example]:
     """A set's photographs as a scanner would show them, with glass nearly white."""
     brightest = [np.percentile(e.rgb[::4, ::4], 99.5, axis=(0, 1)) for e in examples]
     gain = (245 / np.maximum(np.percentile(brightest, 85, axis=0), 64)).astype(np.float32)
-    return [
-        replace(
-            e,
-            rgb=(e.rgb * gain).clip(0, 255).astype(np.uint8),
-            mask=np.union1d(e.mask, 0).searchsorted(e.mask).astype(np.int32),
-        )
-        for e in examples
-    ]
+    return [replace(e, rgb=(e.rgb * gain).clip(0, 255).astype(np.uint8)) for e in examples]
 
 
 def _crowded(

@@ -25,11 +25,17 @@ class StarNetwork(nn.Module):
         self.fine = nn.Sequential(_layer(3, fine, 4, 2), _layer(fine, fine))
         self.middle = nn.Sequential(_layer(fine, middle, stride=2), _layer(middle, middle))
         self.coarse = nn.Sequential(
-            _layer(middle, coarse, stride=2), _layer(coarse, coarse), _layer(coarse, middle, 1)
+            _layer(middle, coarse, stride=2),
+            _layer(coarse, coarse),
+            _layer(coarse, coarse),
+            _layer(coarse, middle, 1),
         )
         self.rising = nn.Sequential(_layer(middle, middle), _layer(middle, fine, 1))
         self.last = nn.Sequential(_layer(fine, fine), _layer(fine, fine))
         self.head = nn.Conv2d(fine, 1 + RAYS, 1)
+
+    def hidden_weights(self) -> list[torch.Tensor]:
+        return [m.weight for m in self.modules() if isinstance(m, nn.Conv2d)][1:-1]
 
     def raw(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The logit of the score, and the rays."""

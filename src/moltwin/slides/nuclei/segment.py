@@ -46,17 +46,21 @@ def shipped_network() -> NucleusNetwork:
     return NucleusNetwork.load()
 
 
+def check_scale(mpp: float) -> None:
+    if not _FINEST_MPP <= mpp <= _COARSEST_MPP:
+        raise InputError(
+            f"Nuclei can be outlined at {_FINEST_MPP} to {_COARSEST_MPP} microns per pixel, not "
+            f"{mpp:g}. A 40x scan has about 0.25, and a 20x scan 0.5."
+        )
+
+
 def segment(rgb: Codes, mpp: float, *, network: NucleusNetwork | None = None) -> NDArray[np.int32]:
     """Number the nuclei of an H x W x 3 image of `mpp` microns a pixel from 1; 0 is background."""
     if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.dtype != np.uint8 or not rgb.size:
         raise InputError(
             f"The image is {rgb.dtype} of shape {rgb.shape}. Give height x width x 3 uint8 RGB."
         )
-    if not _FINEST_MPP <= mpp <= _COARSEST_MPP:
-        raise InputError(
-            f"Nuclei can be outlined at {_FINEST_MPP} to {_COARSEST_MPP} microns per pixel, not "
-            f"{mpp:g}. A 40x scan has about 0.25, and a 20x scan 0.5."
-        )
+    check_scale(mpp)
     network = network or shipped_network()
     height, width = rgb.shape[:2]
     rows, columns = (max(round(side * mpp / network.mpp), 1) for side in (height, width))

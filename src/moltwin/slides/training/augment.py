@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from moltwin.arrays import Codes, Singles
+from moltwin.arrays import Codes, Floats, Singles
 from moltwin.kernels.warping import warp_colours, warp_labels
 from moltwin.slides.stains import HE
 from moltwin.slides.training.examples import Example
@@ -23,6 +23,11 @@ _SPARE_DETAIL = 1.25  # interpolating a crop blurs it a little
 def spread(rng: np.random.Generator, factor: float) -> float:
     """A log-uniform number from 1 / `factor` to `factor`."""
     return float(factor ** rng.uniform(-1, 1))
+
+
+def _turn(rng: np.random.Generator) -> Floats:
+    angle = rng.uniform(0, 2 * math.pi)
+    return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
 
 
 class Cropper:
@@ -41,9 +46,9 @@ class Cropper:
         self, size: int, rng: np.random.Generator, *, zoom: float = 1.0, detail: int = 1
     ) -> tuple[Singles, NDArray[np.int32]]:
         """An image of `size` squared, and its mask with `detail` times as many pixels a side."""
-        angle, stretch = rng.uniform(0, 2 * math.pi), spread(rng, 1.2)
-        turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
-        linear = turn * [stretch, (-1) ** int(rng.integers(2)) / stretch] * self.step / zoom
+        stretch = spread(rng, 1.25)
+        squeeze = np.diag([stretch, (-1) ** int(rng.integers(2)) / stretch])
+        linear = _turn(rng) @ squeeze @ _turn(rng) * self.step / zoom
         shape = np.array(self.mask.shape)
         margin = np.minimum(0.35 * size * self.step / zoom, shape / 2)
         centre = margin + rng.random(2) * (shape - 2 * margin)
@@ -56,11 +61,11 @@ class Cropper:
 
 def restain(image: Singles, rng: np.random.Generator, strength: float = 1.0) -> Singles:
     """With other amounts and hues of the two stains, and another tone curve."""
-    amounts = np.diag([spread(rng, 1.4**strength), spread(rng, 1.7**strength), rng.uniform(0, 1.5)])
+    amounts = np.diag([spread(rng, 1.4**strength), spread(rng, 1.7**strength), rng.uniform(0, 1.1)])
     # Haematoxylin also tints cytoplasm, most of all in frozen sections, and eosin tints nuclei.
     amounts[1, 0] = strength * rng.uniform(-0.1, 0.4) * rng.random()
     amounts[0, 1] = strength * rng.uniform(-0.2, 0.4) * rng.random()
-    mixing = _TO_STAINS @ amounts @ (HE + rng.normal(0, 0.06 * strength, (3, 3)))
+    mixing = _TO_STAINS @ amounts @ (HE + rng.normal(0, 0.05 * strength, (3, 3)))
     densities = -np.log(np.maximum(image, 2).reshape(-1, 3) / 255) @ mixing.astype(np.float32)
     densities = np.maximum(densities, 1e-3) ** spread(rng, 1.3**strength)
     light = 255 * (rng.uniform(1 - 0.15 * strength, 1.05) + rng.normal(0, 0.015 * strength, 3))
@@ -72,7 +77,7 @@ def degrade(image: Singles, rng: np.random.Generator) -> Codes:
     focus = rng.random()
     if focus < 0.6:
         blurred = ndimage.gaussian_filter(image, rng.uniform(0.4, 1.2), truncate=2.5, axes=(0, 1))
-        image = blurred if focus < 0.25 else image + rng.uniform(0, 2) * (image - blurred)
+        image = blurred if focus < 0.2 else image + rng.uniform(0, 2) * (image - blurred)
     if rng.random() < 0.3:
         image = image + rng.uniform(0, 8) * rng.standard_normal((*image.shape[:2], 1), np.float32)
     rgb = (image + 0.5).clip(0, 255).astype(np.uint8)

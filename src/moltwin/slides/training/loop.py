@@ -2,13 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import nn
+from torch.optim import Optimizer
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from moltwin.arrays import Codes
@@ -38,6 +39,11 @@ def quick_precision() -> torch.autocast:
     return torch.autocast("cpu", enabled=bool(native))
 
 
+def _as_matrix(weight: torch.Tensor) -> torch.Tensor:
+    """A channels-last convolution's weights with a row for each output, in the same memory."""
+    return weight.permute(0, 2, 3, 1).view(len(weight), -1)
+
+
 def fit(
     network: nn.Module,
     batch_loss: Callable[[np.random.Generator], torch.Tensor],
@@ -50,26 +56,34 @@ def fit(
     fingerprint: str,
     progress: Progress,
     weight_decay: float = 0.05,
+    orthogonalised: Sequence[torch.Tensor] = (),
 ) -> Spent:
     """One cycle of AdamW over `steps` or CPU `minutes`, whichever ends first.
 
     `network` is left in evaluation mode, with a moving average of its last weights. A checkpoint
-    with this `fingerprint` is resumed; delete it once the result is saved.
+    with this `fingerprint` is resumed; delete it once the result is saved. The convolution weights
+    in `orthogonalised` take Muon's steps instead, which learn faster from scratch.
     """
     network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    weights = [p for p in network.parameters() if p.requires_grad]
+    apart = set(orthogonalised)
+    weights = [p for p in network.parameters() if p.requires_grad and p not in apart]
     groups = [
         {"params": [p for p in weights if p.ndim > 1], "weight_decay": weight_decay},
         {"params": [p for p in weights if p.ndim <= 1], "weight_decay": 0.0},
     ]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+    optimisers: list[Optimizer] = [torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)]
+    matrices = [_as_matrix(weight.detach()) for weight in orthogonalised]
+    if matrices:
+        rule = "match_rms_adamw"
+        optimisers.append(
+            torch.optim.Muon(
+                matrices, weight_decay=weight_decay, momentum=0.9, ns_steps=4, adjust_lr_fn=rule
+            )
+        )
     blend = get_ema_multi_avg_fn(_AVERAGE_DECAY)  # type: ignore[no-untyped-call]
     average = AveragedModel(network, multi_avg_fn=blend, use_buffers=True)
-    parts: dict[str, nn.Module | torch.optim.Optimizer] = {
-        "network": network,
-        "optimiser": optimiser,
-        "average": average,
-    }
+    parts: dict[str, nn.Module | Optimizer] = {"network": network, "average": average}
+    parts |= {type(optimiser).__name__: optimiser for optimiser in optimisers}
     step, seconds = 0, 0.0
     if checkpoint.exists():
         state = torch.load(checkpoint, weights_only=True)
@@ -82,16 +96,19 @@ def fit(
     with progress.stage("Training", 1) as advance, torch.random.fork_rng(devices=[]):
         while (done := max(step / (steps or math.inf), seconds / 60 / (minutes or math.inf))) < 1:
             stop_if_cancelled()
-            for group in optimiser.param_groups:
-                group["lr"] = learning_rate * min(0.02 + done / _WARM_UP, 1.25 * (1 - done), 1)
             step_seed = derive_seed(seed, "step", step)
             torch.default_generator.manual_seed(step_seed)
             loss = batch_loss(np.random.default_rng(step_seed))
             if not loss.isfinite():
                 raise InputError(f"Training diverged at step {step}. Lower the learning rate.")
-            optimiser.zero_grad()
+            network.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
-            optimiser.step()
+            for matrix, weight in zip(matrices, orthogonalised, strict=True):
+                matrix.grad = None if weight.grad is None else _as_matrix(weight.grad)
+            for optimiser in optimisers:
+                for group in optimiser.param_groups:
+                    group["lr"] = learning_rate * min(0.02 + done / _WARM_UP, 1.25 * (1 - done), 1)
+                optimiser.step()
             step, seconds = step + 1, time.process_time() - start
             if done >= _AVERAGE_FROM and step % _AVERAGE_EVERY == 0:
                 average.update_parameters(network)
