@@ -30,6 +30,9 @@ def extract(
     model: Annotated[
         Path | None, Option(metavar="DIR", help="A model from reports train; rules by default.")
     ] = None,
+    mor_model: Annotated[
+        Path | None, Option(metavar="FILE", help="Take Mor from this model of staging fit.")
+    ] = None,
     overwrite: Overwrite = False,
     _seed: Annotated[int | None, Option("--seed", hidden=True)] = None,
     _jobs: Annotated[int | None, Option("--jobs", hidden=True)] = None,
@@ -43,7 +46,12 @@ def extract(
     from moltwin.report.pathology import DIGITS, extraction_verdict, write_review_page
     from moltwin.storage.tables import to_csv
 
-    result = extract_reports(files, corrections=corrections, model=model)
+    fitted = None
+    if mor_model:
+        from moltwin.staging.model import load_staging_model
+
+        fitted = load_staging_model(mor_model)
+    result = extract_reports(files, corrections=corrections, model=model, mor_model=fitted)
     notes = result.notes + [f"{p.id}: {note}" for p in result.patients for note in p.notes]
     lines = [" ".join(extraction_verdict(result)), *(f"Note: {n}" for n in notes[:_SHOWN_NOTES])]
     if len(notes) > _SHOWN_NOTES:

@@ -15,6 +15,7 @@ from moltwin.pathology.patients import Reading, combine
 from moltwin.pathology.result import Extraction
 from moltwin.pathology.rules import in_original, read_by_rule
 from moltwin.pathology.sources import MAX_CHARACTERS, Report, read_reports
+from moltwin.staging.stage import OWN_MOR, MorModel
 
 Reports = str | Path | Mapping[str, str] | Iterable[str | Path | Report]
 
@@ -24,6 +25,7 @@ def extract_reports(
     *,
     corrections: str | Path | None = None,
     model: EntityFinder | str | Path | None = None,
+    mor_model: MorModel | None = None,
 ) -> Extraction:
     """Read each patient's findings, with the words that support them, and stage the cancer.
 
@@ -36,7 +38,11 @@ def extract_reports(
     model
         A model from `reports train`, or its folder. It reads the fields that it was trained on,
         and the rules read the rest.
+    mor_model
+        A model from `fit_staging`, which gives each patient a Mor class.
     """
+    if mor_model:
+        mor_model.mor_of({})  # refuses a model that has no Mor
     given = [_checked(report) for report in _as_reports(reports)]
     problems = [f"{r.source or r.patient_id}: {r.problem}" for r in given if r.problem]
     if len(problems) == len(given):
@@ -53,8 +59,13 @@ def extract_reports(
     for (key, *_), report in distinct.items():
         reading = Reading(report) if report.problem else _read(report, fields, entities)
         by_patient.setdefault(names[key], []).append(reading)
-    patients = [combine(name, own, changes.get(name, {})) for name, own in by_patient.items()]
+    patients = [
+        combine(name, own, changes.get(name, {}), mor_model) for name, own in by_patient.items()
+    ]
     inputs = {"reports": [*distinct], "corrections": changes, "entities": [*entities.values()]}
+    if mor_model:
+        notes.insert(0, OWN_MOR)
+        inputs["mor"] = [(p.stage.mor, p.stage.notes) for p in patients if p.stage]
     hashes = {name: _digest(content) for name, content in inputs.items() if content}
     return Extraction(patients, notes, {"fields_by_model": fields}, hashes)
 

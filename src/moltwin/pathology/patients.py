@@ -10,7 +10,7 @@ from moltwin.pathology.fields.specimen import BIOPSY
 from moltwin.pathology.mentions import Finding, Value
 from moltwin.pathology.sources import Report
 from moltwin.staging.findings import shown
-from moltwin.staging.stage import Stage, stage
+from moltwin.staging.stage import MorModel, Stage, stage
 
 FIELDS = (
     "size_mm", "t_reported", "n_reported", "m_reported", "nodes_positive", "nodes_examined",
@@ -56,7 +56,10 @@ class Patient:
 
 
 def combine(
-    name: str, readings: Sequence[Reading], corrections: dict[str, Value | None]
+    name: str,
+    readings: Sequence[Reading],
+    corrections: dict[str, Value | None],
+    mor_model: MorModel | None = None,
 ) -> Patient:
     """The fullest resection report stands. Others fill its gaps; counts are never added."""
     remarks = ((r.report.source or name, r.report.problem or r.report.note) for r in readings)
@@ -81,7 +84,7 @@ def combine(
     staged, doubted = None, _doubted_nodes(values, findings, corrections)
     if any(not reading.report.problem for reading in readings) or corrections:
         try:
-            staged = _stage(values | doubted, main.eighth_edition)
+            staged = _stage(values | doubted, main.eighth_edition, mor_model)
         except InputError as error:
             notes.append(f"No stage: {error}")
     return Patient(name, readings, findings, corrections, values, staged, notes)
@@ -124,7 +127,7 @@ def _between_reports(
     return k, replace(stands, flag=f"conflict: another report says {shown(other.value)}")
 
 
-def _stage(values: dict[str, Any], eighth_edition: bool) -> Stage:
+def _stage(values: dict[str, Any], eighth_edition: bool, mor_model: MorModel | None) -> Stage:
     if values["organ"] != PANCREAS:
         raise InputError("this is not a report of a pancreatic tumour, as far as its words show.")
     signs = [
@@ -141,5 +144,6 @@ def _stage(values: dict[str, Any], eighth_edition: bool) -> Stage:
         # Only the 8th edition has an N2 for the pancreas.
         edition=8 if eighth_edition or n == "N2" else 7,
         mor=values.get("mor"),
+        mor_model=None if values.get("mor") else mor_model,  # a correction stands
         **{name: values[name] for name in _STAGED_AS_THEY_ARE},
     )

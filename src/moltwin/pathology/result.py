@@ -62,7 +62,11 @@ class Extraction:
         numbers["node_ratio"] = numbers["nodes_positive"] / examined.where(examined > 0)
         for name, (column, codes) in _CODED.items():
             numbers[name] = self.table[column].map(codes).astype(float)
-        return Analyte(numbers.dropna(how="all").dropna(how="all", axis=1), "pathology")
+        numbers = numbers.dropna(how="all").dropna(how="all", axis=1)
+        outside = [p.id for p in self.patients if not p.stage or p.stage.outside_tnmor]
+        if (marked := numbers.index.isin(outside)).any():  # so that `staging fit` leaves them out
+            numbers = numbers.assign(outside_tnmor=marked.astype(float))
+        return Analyte(numbers, "pathology")
 
     def annotations(self) -> Iterator[dict[str, Any]]:
         """Each report with its evidence as entities, which are model-labelled.
@@ -107,7 +111,13 @@ def _row(patient: Patient) -> dict[str, Any]:
         notes.append("Too little is stated for a TNMor stage.")
     if patient.corrections:
         notes.append(f"Corrected: {', '.join(patient.corrections)}.")
-    staged = {"t_ajcc8": "t", "n_ajcc8": "n", "stage_ajcc8": "ajcc8", "stage_tnmor": "tnmor"}
+    staged = {
+        "t_ajcc8": "t",
+        "n_ajcc8": "n",
+        "mor": "mor",
+        "stage_ajcc8": "ajcc8",
+        "stage_tnmor": "tnmor",
+    }
     return {
         **{name: patient.values[name] for name in FIELDS},
         **{column: getattr(stage, name, None) for column, name in staged.items()},
