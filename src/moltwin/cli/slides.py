@@ -1,5 +1,139 @@
-"""Commands."""
+"""The commands for H&E slides."""
 
-from typer import Typer
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer, echo
+
+import moltwin as mt
+from moltwin.cli import nuclei as nuclei_commands
+from moltwin.cli.options import Overwrite, Seed
+from moltwin.errors import InputError
 
 commands = Typer()
+slides = Typer(no_args_is_help=True, help="Measure the nuclei on H&E slides, or train networks.")
+commands.add_typer(slides, name="slides")
+slides.add_typer(nuclei_commands.commands, name="nuclei")
+
+_SHOWN_PROBLEMS = 20
+
+NucleiModel = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A network from slides nuclei train; the built-in one by default."),
+]
+
+
+def _option(metavar: str, description: str) -> Any:
+    return Option(metavar=metavar, help=description)
+
+
+@slides.command()
+def features(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Slides or plain images, or one.")],
+    out: Annotated[
+        Path, _option("TABLE.csv", "The features. The report goes in TABLE_report, beside it.")
+    ],
+    mpp: Annotated[
+        float | None, _option("MICRONS", "The pixel size of slides that do not state it.")
+    ] = None,
+    manifest: Annotated[
+        Path | None, _option("FILE", "A table of slide, patient_id and perhaps mpp.")
+    ] = None,
+    pattern: Annotated[
+        str | None, _option("REGEX", "Where the id is in a name, such as '(?P<patient>[^_]+)'.")
+    ] = None,
+    regions: Annotated[
+        Path | None, _option("DIR", "ImageScope XML or GeoJSON, if it is not beside the slides.")
+    ] = None,
+    classes: Annotated[
+        str | None, _option("A,B", "The regions to use; those called tumour, or else all.")
+    ] = None,
+    tiles: Annotated[
+        str | None, _option("N|all", "Tiles from each slide; all of its regions, or else 40.")
+    ] = None,
+    stain_matching: Annotated[str, _option("NAME", "macenko, reinhard or none.")] = "macenko",
+    stain_reference: Annotated[
+        Path | None, _option("IMAGE", "The colours to match; standard H&E by default.")
+    ] = None,
+    nuclei: Annotated[
+        Path | None, _option("DIR", "Label masks or QuPath detections, named after the slides.")
+    ] = None,
+    nuclei_model: NucleiModel = None,
+    tumour_masks: Annotated[
+        Path | None, _option("DIR", "Masks or outlines of tumour, named after the slides.")
+    ] = None,
+    tumour_model: Annotated[
+        Path | None, _option("FILE", "A network from slides tumour train.")
+    ] = None,
+    cohort: Annotated[Path | None, _option("PATH", "The cohort that has the --by columns.")] = None,
+    by: Annotated[
+        str | None, _option("A,B", "Compare tumour fractions between these columns' groups.")
+    ] = None,
+    qupath: Annotated[bool, Option("--qupath", help="Also write outlines as GeoJSON.")] = False,
+    seed: Seed = 0,
+    jobs: Annotated[int | None, _option("N", "Workers; all cores, up to 8, by default.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write 819 features of each patient's nuclei, as a table for a cohort folder.
+
+    A slide's name is its patient's id, or starts with a TCGA barcode. Run again, it resumes.
+    """
+    from moltwin.report.slides import slide_folder, slide_verdict
+
+    if out.suffix.lower() != ".csv" or out.is_dir():
+        raise InputError(f"--out is {out}. Name a CSV file, such as my_cohort/pathology.csv.")
+    report = out.with_name(f"{out.stem}_report")
+
+    def claim(fingerprint: str) -> None:
+        if not overwrite:  # otherwise the old results stay until there are new ones
+            slide_folder(report, out, overwrite=False).claim(fingerprint)
+
+    count: Any = int(tiles) if tiles and tiles.isdecimal() else tiles and tiles.lower()
+    result = mt.slide_features(
+        folder,
+        mpp=mpp,
+        manifest=manifest,
+        pattern=pattern,
+        regions=regions,
+        classes=classes or (),
+        tiles=count,
+        stain_matching=stain_matching,
+        stain_reference=stain_reference,
+        nuclei=nuclei,
+        nuclei_model=nuclei_model,
+        tumour_masks=tumour_masks,
+        tumour_model=tumour_model,
+        cohort=mt.read(cohort) if cohort else None,
+        by=by or (),
+        seed=seed,
+        runner=mt.Runner(jobs, mt.TerminalProgress(), report / ".moltwin" / "tiles", claim),
+    )
+    page = mt.write_slide_report(result, report, table=out, qupath=qupath, overwrite=overwrite)
+    problems = [f"Left out {name}: {why}" for name, why in result.left_out.items()]
+    lines = [" ".join(slide_verdict(result)), *problems[:_SHOWN_PROBLEMS]]
+    lines += [*(f"Note: {note}" for note in result.notes), f"Table: {out}", f"Report: {page}"]
+    echo("\n".join(lines), err=True)
+
+
+@slides.command()
+def segment(
+    image: Annotated[Path, Argument(metavar="IMAGE", help="A plain image or a small slide.")],
+    out: Annotated[Path, _option("MASK.png", "A PNG or TIFF file for the labels.")],
+    mpp: Annotated[
+        float | None, _option("MICRONS", "The pixel size; the file's own by default.")
+    ] = None,
+    nuclei_model: NucleiModel = None,
+    overwrite: Overwrite = False,
+    _seed: Annotated[int | None, Option("--seed", hidden=True)] = None,
+    _jobs: Annotated[int | None, Option("--jobs", hidden=True)] = None,
+) -> None:
+    """Number an image's nuclei in a 16-bit mask of its size, with 0 for the background."""
+    from moltwin.files import refuse_to_replace
+    from moltwin.slides.labelling import MASK_SUFFIXES, segment_image, write_labels
+
+    if out.suffix.lower() not in MASK_SUFFIXES or out.resolve() == image.resolve():
+        raise InputError(f"--out is {out}. Name a PNG or TIFF file other than the image.")
+    refuse_to_replace(out, overwrite=overwrite)
+    labels = segment_image(image, mpp=mpp, model=nuclei_model)
+    write_labels(labels, out)
+    echo(f"{labels.max():,} nuclei. Mask: {out}", err=True)

@@ -1,1 +1,1 @@
-"""From H&E slides to an analyte of nuclear morphology."""
+"""From H&E slides to a table of nuclear morphology."""
