@@ -96,7 +96,9 @@ def transfer(seed):
             "compared with": against,
             "matched": f"{agreement.matched} of {agreement.patients}",
             "adjusted Rand": f"{agreement.adjusted_rand:.2f}",
-            "median months": ", ".join(f"{m:.0f}" for m in survival.table["median"]),
+            "median months": ", ".join(f"{m:.0f}" for m in survival.table["median"]).replace(
+                "nan", "not reached"
+            ),
             "log-rank p": f"{survival.log_rank.p_value:.2g}",
         }
         for against, agreement, survival, own in compared
@@ -109,7 +111,7 @@ def speed(seed, rank=3):
     """The same starts and steps. scikit-learn runs in whichever precision is quicker."""
     rng, rows = np.random.default_rng(seed), {}
     Nmf.of(np.ones((2, 2), np.float32)).run([2], seed)  # loads the kernels
-    for genes, patients, runs, steps in ((5000, 96, 5, 200), (20000, 500, 2, 40)):
+    for genes, patients, runs, steps in ((5000, 96, 5, 400), (20000, 500, 2, 40)):
         logs, _ = made.planted(
             (0.5, 0.25, 0.25), patients=patients, genes=genes, markers=genes // 20, seed=seed
         )

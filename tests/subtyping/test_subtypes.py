@@ -168,7 +168,8 @@ def test_the_command_finds_describes_and_replicates(command, first, new, tmp_pat
     assert "wrong could not be used" in ran.err
     assert pd.read_csv(out / "subtypes.csv", index_col="patient_id")["subtype"].equals(truth)
     assert "<b>type" not in (out / "report.html").read_text()
-    assert mt.load(out / "model.mtw").k == 3
+    assigned = command("predict", out / "model.mtw", tmp_path / "same").table
+    assert (assigned["subtype"] == new[1]).mean() >= 0.95
     assert command("subtypes", tmp_path / "first", "--out", out, "--k", "2").code == 2
 
 

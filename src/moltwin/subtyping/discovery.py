@@ -10,7 +10,7 @@ from moltwin.arrays import Floats, Indices, Mask
 from moltwin.subtyping.consensus import Consensus, together
 from moltwin.subtyping.partitions import Method, method_for
 from moltwin.subtyping.profiles import Profiles, side_by_side
-from moltwin.subtyping.ranks import WIDE, Choice, choose, is_distinct, settled, survey
+from moltwin.subtyping.ranks import DISTINCT, WIDE, Choice, choose, is_distinct, settled, survey
 from moltwin.subtyping.reading import Reading
 from moltwin.subtyping.settings import Settings, least_size
 from moltwin.subtyping.structure import Structure
@@ -57,10 +57,10 @@ def by_rank(runs: list[Indices], ranks: Sequence[int], axes: Floats) -> dict[int
     return {rank: settled(own, axes) for rank, own in found.items()}
 
 
-def _merit(table: pd.DataFrame) -> tuple[int, float]:
-    """The highest distinct rank, and its separation."""
-    distinct = table[is_distinct(table) & (table["ruled_out"] == "")]
-    return max(distinct["separation"].clip(upper=WIDE).items(), default=(0, 0.0))
+def _merit(table: pd.DataFrame) -> float:
+    """How far the usable ranks' separations pass the mark."""
+    usable = table.loc[is_distinct(table) & (table["ruled_out"] == ""), "separation"]
+    return float((usable.clip(upper=WIDE) - DISTINCT).sum())
 
 
 def discover(

@@ -18,6 +18,7 @@ from moltwin.prepare.sieve import Sieve
 
 _ONE_ASSAY = 100  # features, from which a table of no known kind is taken to have one unit
 _FEWEST_FEATURES = 2
+_WIDEST = 0.9  # quantile of the features' SDs
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +127,13 @@ def _left_out(name: str, columns: pd.Index, measured: Singles, scaling: Scaling)
 
 
 def side_by_side(blocks: list[Singles]) -> Singles:
-    """The analytes as one matrix, to which each gives the same total variance."""
-    sizes = [np.sqrt(block.var(axis=1).sum()) or 1 for block in blocks]
-    return np.concatenate([block / size for block, size in zip(blocks, sizes, strict=True)])
+    """The analytes as one matrix, to which each gives the same total variance.
+
+    The widest features are narrowed to the rest, so that a few erratic ones cannot hide a subtype.
+    """
+    parts = []
+    for block in blocks:
+        spread = block.std(axis=1, keepdims=True)
+        narrowed = block / np.maximum(spread / (np.quantile(spread, _WIDEST) or np.inf), 1)
+        parts.append(narrowed / (np.sqrt(narrowed.var(axis=1).sum()) or 1))
+    return np.concatenate(parts, dtype=np.float32)
