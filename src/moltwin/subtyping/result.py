@@ -14,7 +14,7 @@ from moltwin.subtyping.replication import Replication
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SubtypesResult:
-    """Subtypes are numbered from 1, the largest first. With none, every patient is in subtype 1.
+    """Subtypes are numbered from the largest cluster. With none, every patient is in subtype 1.
 
     Attributes
     ----------
