@@ -113,3 +113,11 @@ def test_validations_of_this_model_alone(model, cohort, elsewhere, command, tmp_
     (folder / "summary.json").write_text("[1]")
     ran = command("card", file, "--out", tmp_path / "c", "--validation", folder)
     assert (ran.code, "not a summary" in ran.err) == (2, True)
+
+
+def test_the_first_sentence_says_when_clinical_data_did_as_well(model, tmp_path):
+    other = planted_tables(150, seed=1)
+    other["clinical"]["ecog"] = other["rna"].iloc[:, :5].mean(axis=1)
+    result = mt.validate(model, cohort_of(other), analytes="clinical,rna")
+    text = words(mt.write_model_card(model, tmp_path, validations=result))
+    assert "external validation, but not reliably better than clinical data alone." in text

@@ -1,7 +1,6 @@
-"""Models on another platform, on shared features, and from several cohorts."""
+"""Models on another platform, and on shared features."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,6 +56,78 @@ def test_a_table_too_narrow_to_align_refuses_another_platform():
             narrow.predict(rna(hospital(patients, 1, shift=4.0)["rna"]))
 
 
+def test_a_few_patients_far_from_training_are_named(caplog):
+    tables = hospital(100, 0)
+    narrow = mt.fit(cohort_of(tables | {"rna": tables["rna"].iloc[:, :20]}), analytes="rna")
+    table = hospital(20, 1)["rna"]
+    table.loc["P003"] += 6
+    narrow.predict(rna(table))
+    assert "'P003' are unlike any in training" in caplog.text
+
+
+@pytest.mark.parametrize("trained_on_logs", [True, False])
+def test_a_mistyped_reference_gene_hardly_moves_a_risk(model, trained_on_logs):
+    if not trained_on_logs:
+        tables = hospital(80, 0)
+        model = mt.fit(cohort_of(tables | {"rna": np.exp2(tables["rna"])}), analytes="rna")
+    table, gene = hospital(40, 1)["rna"], model.inputs["rna"].reference[-1]
+    right = model.predict(rna(table))["risk"]
+    wrong = model.predict(rna(table.assign(**{gene: 100 * table[gene]})))["risk"]
+    assert (wrong - right).abs().mean() < 0.15 * right.std()
+
+
+def test_logarithms_are_told_from_the_amounts_of_scarce_genes():
+    tables = hospital(80, 0)
+    amounts = np.exp2(0.5 * tables["rna"] + 0.8) - 1
+    assert 50 < amounts.median().max() < 200
+    model = mt.fit(cohort_of(tables | {"rna": amounts}), analytes="rna")
+    risks = [model.predict(rna(table))["risk"] for table in (amounts, np.log2(amounts + 1))]
+    np.testing.assert_allclose(*risks, atol=1e-4)
+    with pytest.raises(mt.InputError, match="too large for the logarithms declared"):
+        model.predict(rna(mt.Analyte(100 * amounts, "rna", scale="log")))
+
+
+@pytest.fixture(scope="module")
+def proteome():
+    tables = hospital(80, 0, shift=16.0)
+    return mt.fit(mt.Cohort(tables["clinical"], {"protein": tables["rna"]}), analytes="protein")
+
+
+def protein_risks(model, table):
+    return model.predict(mt.Cohort(None, {"protein": table}), impute_absent=True)["risk"]
+
+
+def test_absent_proteins_do_not_pull_on_the_alignment(proteome):
+    table = hospital(20, 1, shift=16.0)["rna"].iloc[:, :-7]
+    risks = [protein_risks(proteome, table - shift) for shift in (0, 8)]
+    np.testing.assert_allclose(*risks, atol=1e-3)
+
+
+def test_a_zero_for_an_undetected_protein_leaves_the_others_alone(proteome):
+    table, protein = hospital(20, 1, shift=16.0)["rna"], proteome.inputs["protein"].reference[-1]
+    gap, zero = (
+        proteome.features(mt.Cohort(None, {"protein": table.assign(**{protein: value})}))[0]
+        for value in (np.nan, 0.0)
+    )
+    assert (gap != zero).any(axis=1).sum() == 1
+
+
+def test_normal_samples_without_the_reference_features_are_still_compared():
+    tables = hospital(40, 0)
+    normal = (tables["rna"].iloc[:20, :8] - 3).rename(index="N{}".format)
+    cohort = mt.Cohort(tables["clinical"], {"protein": tables["rna"], "protein_normal": normal})
+    model = mt.fit(cohort, analytes="protein", normal_test="mann-whitney")
+    assert model.inputs["protein"].columns == list(normal.columns)
+
+
+def test_validation_names_absent_reference_features():
+    model = mt.fit(cohort_of(hospital(80, 0)), analytes="rna", model="l1_svm", endpoint="status")
+    other = hospital(60, 1)
+    other["rna"] = other["rna"][model.inputs["rna"].columns[:9]]
+    with pytest.raises(mt.InputError, match="of the 35 reference features"):
+        mt.validate(model, cohort_of(other))
+
+
 def test_z_scores_need_no_reference_features(cohort):
     assert not mt.fit(cohort, analytes="rna").inputs["rna"].reference
 
@@ -76,38 +147,3 @@ def test_shared_with_keeps_common_features_and_reads_no_outcome(tables, tmp_path
     assert needs == {"clinical": ["stage"], "rna": list(tables["rna"].columns[2:])}
     with pytest.raises(mt.InputError, match="No feature of 'protein'"):
         mt.fit(cohort_of(tables), analytes="protein", shared_with=cohort_of(other))
-
-
-def test_pooling_reads_each_follow_up_and_keeps_namesakes_apart():
-    first, second = hospital(40, 0), hospital(30, 1)
-    months = second["clinical"].pop("os_months")
-    second["clinical"] = second["clinical"].assign(os_days=months * 30.4375).drop(columns="age")
-    second["rna"] = np.exp2(second["rna"].iloc[:, 1:]) - 1
-    del second["protein"]
-    pooled = mt.pool({"a": cohort_of(first), "b": cohort_of(second)})
-    assert pooled.column("cohort").value_counts().to_dict() == {"a": 40, "b": 30}
-    np.testing.assert_allclose(pooled.column("os_months").iloc[40:], months)
-    np.testing.assert_allclose(pooled.table("rna").iloc[40:], hospital(30, 1)["rna"].iloc[:, 1:])
-    assert len(pooled.table("protein")) == 30
-    assert mt.fit(pooled).needs["clinical"] == ["stage", "sex"]
-
-
-def test_a_patient_in_two_cohorts_is_pooled_once(cohort):
-    pooled = mt.pool(
-        {"a": cohort.take(cohort.patients[:40]), "b": cohort.take(cohort.patients[30:])}
-    )
-    assert list(pooled.patients) == list(cohort.patients)
-    pd.testing.assert_frame_equal(pooled.table("rna"), cohort.table("rna"))
-
-
-def test_z_scores_are_not_pooled_with_levels(cohort):
-    with pytest.raises(mt.InputError, match="z-scores or ratios in 'a'"):
-        mt.pool({"a": cohort, "b": cohort_of(hospital(30, 1))})
-
-
-def test_fit_pools_the_cohorts_that_it_is_given(tmp_path, command):
-    folders = [write_folder(hospital(40, s, shift=2.0 * s), tmp_path / f"h{s}") for s in (0, 1)]
-    assert command("fit", *folders, "--analytes", "rna", "--out", tmp_path / "m.mtw").code == 0
-    pooled = mt.load(tmp_path / "m.mtw")
-    assert pooled.details["patients"] == 80
-    assert c_index(pooled, hospital(200, 5, 1.4, -1.0)) > 0.7

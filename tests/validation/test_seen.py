@@ -70,6 +70,23 @@ def test_a_renamed_clinical_table_is_found_as_a_whole(tables):
     assert len(seen) <= 33
 
 
+def test_strangers_with_the_same_few_values_are_not_taken_for_a_small_training_set():
+    def coarse(n, seed):
+        clinical = planted_tables(n, seed)["clinical"].rename(index=f"{seed}_{{}}".format)
+        return {"clinical": clinical.round()}
+
+    large = coarse(1000, 99)
+    assert not any(found(coarse(25, seed), large, {"clinical": ["sex"]}) for seed in range(40))
+
+
+def test_real_copy_number_levels_do_not_join_two_halves_of_a_cohort(data):
+    whole = mt.read(data / "cohorts" / "tcga_paad")
+    one, other = (whole.take(whole.patients[k::2]) for k in (0, 1))
+    seen = Seen.of(one, None, {"cnv_gistic": list(whole.table("cnv_gistic"))})
+    assert not seen.find(other, None)[0].any()
+    assert seen.find(one, None)[0].all()
+
+
 def test_a_yes_or_no_outcome_needs_no_times(tables):
     first, other = tables, planted_tables(seed=1)
     for each in (first, other):

@@ -211,3 +211,15 @@ def test_an_array_model_validates_by_default_where_a_few_genes_are_absent(data):
     cohorts = [mt.read(data / "cohorts" / name) for name in ("pdac_moffitt", "cptac_pdac")]
     result = mt.validate(model, cohorts)
     assert result.cohorts["patients"].to_dict() == {"pdac_moffitt": 125, "cptac_pdac": 130}
+
+
+def test_faults_of_calibration_that_cancel_between_cohorts_are_told(rna_model):
+    cohorts = {}
+    for seed, pace in ((1, 0.6), (2, 1.7)):
+        tables = planted_tables(200, seed)
+        tables["clinical"]["os_months"] *= pace
+        cohorts[f"h{seed}"] = cohort_of(tables)
+    cohorts["h2"] = mt.Cohort(tables["clinical"][["os_months", "os_event"]], {"rna": tables["rna"]})
+    verdict = " ".join(validation_verdict(mt.validate(rna_model, cohorts)))
+    assert "miscalibrated in 'h1', 'h2'" in verdict
+    assert "clinical data alone (only in 'h1')" in verdict

@@ -52,7 +52,7 @@ def marker(
     if out:
         refuse_results_among_data(out, cohort)
     runner, seed = mt.Runner(jobs, mt.TerminalProgress()), question.pop("seed") or 0
-    patients = read_scored([cohort], pathways, pathways_from, question["analytes"])
+    patients = read_scored([cohort], pathways, pathways_from, question)
     result = analyse(patients, feature, quantiles=quantiles, seed=seed, runner=runner, **question)
     lines = [" ".join(marker_verdict(result)), *(f"Note: {note}" for note in result.notes)]
     if out:

@@ -54,6 +54,18 @@ def read_named(paths: list[Path]) -> dict[str, "mt.Cohort"]:
     return {name: mt.read(path) for name, path in zip(names, paths, strict=True)}
 
 
+def read_pooled(paths: list[Path], question: dict[str, Any]) -> "mt.Cohort":
+    """The cohorts as one. Several use up the options in `question` that read the outcome."""
+    from moltwin.cohort.common_outcome import READING
+
+    cohorts = read_named(paths)
+    if len(cohorts) == 1:
+        return next(iter(cohorts.values()))
+    pooled = mt.pool(cohorts, **{key: question[key] for key in question.keys() & _QUESTION})
+    question.update(dict.fromkeys(READING))
+    return pooled
+
+
 def _text(metavar: str, description: str) -> Any:
     return Annotated[str | None, Option(metavar=metavar, help=description)]
 

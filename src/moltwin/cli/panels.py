@@ -13,7 +13,7 @@ from moltwin.cli.options import (
     Seed,
     SharedWith,
     asks,
-    read_named,
+    read_pooled,
     refuse_results_among_data,
 )
 
@@ -61,10 +61,10 @@ def panel(
 
     for cohort in cohorts:
         refuse_results_among_data(out, cohort)
-    folder = panel_folder(out, overwrite=overwrite)
+    folder, patients = panel_folder(out, overwrite=overwrite), read_pooled(cohorts, question)
     try:
         result = mt.panel(
-            mt.pool(read_named(cohorts)),
+            patients,
             max_size=max_size,
             rule=rule,
             force=force,

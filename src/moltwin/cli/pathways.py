@@ -12,7 +12,7 @@ from moltwin.cli.options import (
     Overwrite,
     Seed,
     asks,
-    read_named,
+    read_pooled,
     refuse_results_among_data,
 )
 
@@ -36,16 +36,17 @@ def read_scored(
     paths: list[Path],
     gene_sets: Path | None,
     source: str | None,
-    analytes: str | None,
+    question: dict[str, Any],
     subtypes: str | None = None,
 ) -> "mt.Cohort":
     """The cohorts as one, with the analytes `pathways` and `subtypes` if they are asked for."""
     if source and not gene_sets:
         raise mt.InputError("--pathways-from needs gene sets. Add --pathways FILE.")
+    analytes = question["analytes"]
     for name, asked in {"pathways": gene_sets, "subtypes": subtypes}.items():
         if asked and analytes and name not in analytes.lower():
             raise mt.InputError(f"--analytes leaves out the scores of --{name}. Add {name} to it.")
-    cohort = mt.pool(read_named(paths))
+    cohort = read_pooled(paths, question)
     cohort = mt.with_pathways(cohort, gene_sets, source) if gene_sets else cohort
     return mt.with_subtypes(cohort, subtypes) if subtypes else cohort
 

@@ -111,9 +111,10 @@ def search(
     """
     for cohort in cohorts:
         refuse_results_among_data(out, cohort)
+    patients = read_scored(cohorts, pathways, pathways_from, question, subtypes)
     _search_into(
         out,
-        read_scored(cohorts, pathways, pathways_from, question["analytes"], subtypes),
+        patients,
         jobs,
         overwrite,
         gene_sets,
@@ -168,7 +169,7 @@ def fit(
 
     refuse_to_replace(out, overwrite=overwrite)
     runner = mt.Runner(jobs, mt.TerminalProgress())
-    patients = read_scored(cohorts, pathways, pathways_from, question["analytes"], subtypes)
+    patients = read_scored(cohorts, pathways, pathways_from, question, subtypes)
     others = [*map(mt.read, shared_with or [])]
     fitted = mt.fit(patients, model=model, shared_with=others, seed=seed, runner=runner, **question)
     fitted.save(out, overwrite=overwrite)

@@ -14,6 +14,7 @@ from moltwin.cli.options import (
     Seed,
     asks,
     read_named,
+    read_pooled,
     refuse_results_among_data,
 )
 from moltwin.files import refuse_to_replace
@@ -121,7 +122,7 @@ def cross_validate(
 
     for cohort in cohorts:
         refuse_results_among_data(out, cohort)
-    pooled = mt.pool(read_named(cohorts))
+    pooled = read_pooled(cohorts, question)
     if site is None and COHORT not in map(str.casefold, pooled.roles):
         raise mt.InputError("Give two or more cohorts, or name the column of sites with --site.")
     result = validate_by_site(

@@ -34,6 +34,14 @@ def first_named(names: Iterable[str], wanted: Iterable[str]) -> str | None:
     return next((spelt[key] for key in keys if key in spelt), None)
 
 
+def respelling(names: Iterable[str], wanted: Iterable[str]) -> dict[str, str]:
+    """For those of `names` that are another spelling of one of `wanted`, that one."""
+    own, asked = dict.fromkeys(names), dict.fromkeys(wanted)
+    absent = {plain(name): name for name in asked if name not in own}
+    spare = sorted(own.keys() - asked.keys()) if absent else []
+    return {name: absent.pop(plain(name)) for name in spare if plain(name) in absent}
+
+
 def id_column(names: Iterable[str]) -> str | None:
     """The column with a usual name for patient ids, or a first column called an id of any sort."""
     names = list(names)

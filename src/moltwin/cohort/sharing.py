@@ -15,7 +15,9 @@ from moltwin.cohort.question import Question, listed
 from moltwin.cohort.roles import Role
 from moltwin.errors import InputError, some
 
-_MAY_PREDICT = (Role.PREDICTOR, Role.MOLECULAR, Role.TREATMENT)
+MAY_PREDICT = (Role.PREDICTOR, Role.MOLECULAR, Role.TREATMENT)
+
+_ENOUGH_FOR_A_RANGE = 10
 
 
 def shared(
@@ -40,9 +42,7 @@ def shared(
         if narrower.analytes.keys() >= set(derivation.sources)
     }
     named = {plain(n) for key in ("include", "baseline") for n in listed(question.get(key))}  # type: ignore[arg-type]
-    candidates = [
-        n for n, role in cohort.roles.items() if role in _MAY_PREDICT or plain(n) in named
-    ]
+    candidates = [n for n, role in cohort.roles.items() if role in MAY_PREDICT or plain(n) in named]
     apart = [n for n in candidates if not all(_alike(cohort.clinical[n], o) for o in others)]
     left = {*narrower.analytes, *narrower.derived, *[CLINICAL] * (len(apart) < len(candidates))}
     gone = {
@@ -79,12 +79,22 @@ def _narrowed(analyte: Analyte, columns: pd.Index) -> Analyte:
 def _alike(column: pd.Series, other: Cohort) -> bool:
     """Whether the other cohort has this clinical column, in a form that a model could read."""
     name = first_named(other.clinical.columns, [plain(str(column.name))])
-    if name is None:
+    return name is not None and coded_alike(column, other.clinical[name])
+
+
+def coded_alike(ours: pd.Series, theirs: pd.Series) -> bool:
+    """False for 0 and 1 against words or against 1 and 2, and for days against years."""
+    texts = [own[own != ""] for own in map(cells.categories, (ours, theirs))]
+    if texts[1].empty:
         return False
-    ours, theirs = cells.categories(column), cells.categories(other.clinical[name])
-    theirs = theirs[theirs != ""]
-    if theirs.empty:
+    if (form := cells.form_of(ours)) == "text":
+        return bool(texts[1].isin(texts[0]).mean() > 0.5)
+    if (form, cells.form_of(theirs)) != ("number", "number"):
+        return form == cells.form_of(theirs)
+    numbers = [own.replace({"yes": "1", "no": "0"}).map(cells.number).dropna() for own in texts]
+    if min(map(len, numbers)) < _ENOUGH_FOR_A_RANGE:
+        return True
+    one, other = map(set, numbers)
+    if sorted([sorted(one), sorted(other)]) == [[0, 1], [1, 2]]:
         return False
-    if (form := cells.form_of(column)) == "text":
-        return bool(theirs.isin(ours).mean() > 0.5)
-    return form == cells.form_of(other.clinical[name])
+    return min(len(one), len(other)) == 1 or (min(one) <= max(other) and min(other) <= max(one))

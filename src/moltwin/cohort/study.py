@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from moltwin.arrays import Mask
 from moltwin.cohort import cells
 from moltwin.cohort.analyte import Analyte
 from moltwin.cohort.cohort import CLINICAL, Cohort
@@ -31,6 +33,12 @@ class Study:
     flow: list[tuple[str, int]]  # how many patients remain after each step
     notes: list[str]
     question: Question = field(default_factory=Question)  # with the cohort's own defaults
+
+    def narrowed(self, kept: Mask, step: str) -> Self:
+        """Of the `kept` patients alone, with that `step` in the flow."""
+        outcome = self.outcome.take(np.flatnonzero(kept))
+        flow = [*self.flow, (step, len(outcome.data))]
+        return replace(self, cohort=self.cohort.take(outcome.patients), outcome=outcome, flow=flow)
 
     @cached_property
     def coverage(self) -> pd.DataFrame:

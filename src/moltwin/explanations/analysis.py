@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from moltwin.cohort import Analyte, Cohort, cells
-from moltwin.cohort.names import plain
+from moltwin.cohort.names import respelling
 from moltwin.cohort.question import listed
 from moltwin.errors import unknown_name
 from moltwin.explanations.contributions import owners_of, split_scores
@@ -93,10 +93,7 @@ def _measured(model: Model, name: str, given: Analyte | None, ids: pd.Index) -> 
     wanted = pd.Index(model.inputs[name].columns).unique()
     if name in model.totals:
         wanted = wanted.difference(model.totals[name].added, sort=False)
-    table = given.table
-    if absent := {plain(column): column for column in wanted.difference(table.columns)}:
-        spare = table.columns.difference(wanted)
-        table = table.rename(columns={c: absent.pop(plain(c)) for c in spare if plain(c) in absent})
+    table = given.table.rename(columns=respelling(given.table.columns, wanted))
     filler = 0.0 if given.absent_is_zero else np.nan
     table = table.reindex(columns=wanted, fill_value=filler).reindex(ids)
     for column, levels in model.inputs[name].levels.items():  # an unseen one counts as missing

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from moltwin.arrays import Floats, Indices, Singles
+from moltwin.arrays import Floats, Indices, Mask, Singles
+from moltwin.cohort.scales import BEYOND_ANY_LOG
 from moltwin.prepare.amounts import NEARLY_ALWAYS, Logarithm, enough_to_tell
 from moltwin.storage.objects import require, storable
 
@@ -70,11 +71,19 @@ class Alignment:
         logs = self.logarithm.apply(reference, reference) if self.logarithm else reference
         # With a row for each sample, its sums do not depend on the other samples.
         own = np.ascontiguousarray(logs.T, dtype=float)
+        own = np.where(self._astray(own), np.nan, own)
         usual = np.where(np.isnan(own), np.nan, self.levels)
         (centre, spread), (usual_centre, usual_spread) = _moments(own), _moments(usual)
         told = enough_to_tell(own) & (spread > 0)
         slope = np.divide(usual_spread, spread, out=np.full(len(own), np.nan), where=told)
         return slope, usual_centre - slope * centre
+
+    def _astray(self, own: Floats) -> Mask:
+        """Mistyped logarithms, and zeros so far under the sample's other values as to be gaps."""
+        mistyped = np.abs(own) > np.maximum(BEYOND_ANY_LOG, 4 * np.abs(self.levels))
+        rest = np.where(mistyped | (own == 0), np.nan, own)
+        low, high = np.fmin.reduce(rest, axis=1), np.fmax.reduce(rest, axis=1)
+        return np.asarray(mistyped | ((own == 0) & (2 * low > high - low)[:, None]))
 
     def apply(self, logs: Singles, reference: Singles) -> Singles:
         slope, intercept = self.lines(reference)

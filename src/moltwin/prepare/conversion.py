@@ -181,6 +181,9 @@ def _drop_like_normal(
         logs = np.log1p(pooled / depth.astype(np.float32))
         tumours, normals = np.hsplit(logs, [tumours.shape[1]])
     else:
+        if not conversion.tells(training.normals.values[conversion.reference]).all():
+            conversion = replace(conversion, alignment=None)  # too few reference features
+            tumours = conversion.take(rows).apply(training.values, rows)
         normals = conversion.take(rows).apply(training.normals.values, rows)
     if test == "signed-rank":
         ours, theirs = training.normals.pairs(training.patients)

@@ -1,5 +1,6 @@
 """What a saved model remembers of an analyte's scale, so as to convert or refuse another."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
@@ -16,6 +17,8 @@ from moltwin.prepare.alignment import MIN_FEATURES
 from moltwin.prepare.recipes import ABUNDANCES, SPECTRA, Adaptive
 from moltwin.prepare.scaling import MAD_TO_SD
 from moltwin.storage.objects import require, storable
+
+_log = logging.getLogger(__name__)
 
 _WORDS = {
     "counts": "counts",
@@ -85,12 +88,16 @@ class Expected:
         table = all_numbers(analyte.table.reindex(columns=self.columns), analyte.source)
         values = table.to_numpy(copy=True)
         logged = self._logged(values, analyte.scale)
+        mistyped = logged[:, None] & (values > BEYOND_ANY_LOG)
+        unlogged = 10 * _count(mistyped) > _count(values == values)
         if self.scale in AMOUNTS or np.median(np.abs(self.typical)) > _SMALL:
             centred = _centred(values) | self._shapeless(values)
-            # A few degraded samples look the same, and must not cost the others their predictions.
-            self._refuse(analyte, _CENTRED, centred & (centred.mean() > 0.5))
+            self._refuse(analyte, _CENTRED, _if_most(analyte, centred, centred))
+            if analyte.scale:
+                self._refuse(analyte, "are too large for the logarithms declared", unlogged)
         if self.scale in AMOUNTS:
-            values[logged] = np.exp2(values[logged].clip(max=BEYOND_ANY_LOG)) - 1
+            values[mistyped] = np.nan
+            values[logged] = np.exp2(values[logged]) - 1
             values = values.clip(min=0)
         else:
             values[~logged] = np.log2(1 + values[~logged].clip(min=0))
@@ -104,7 +111,8 @@ class Expected:
         known = _count(values == values)
         gaps = np.nansum((ranks - usual.to_numpy()) ** 2, axis=1)
         unrelated = 6 * gaps > (1 - _LEAST_LIKENESS) * known * (known**2 - 1)  # Spearman's formula
-        return unrelated & (known >= MIN_FEATURES / 2) & (_medians(np.abs(values)) < _SMALL)
+        small = _medians(np.abs(values)) < _SMALL
+        return np.asarray(unrelated & (known >= MIN_FEATURES / 2) & small)
 
     def _logged(self, values: Floats, declared: str | None) -> Mask:
         if declared:
@@ -113,8 +121,11 @@ class Expected:
         if self.scale not in AMOUNTS:
             return np.asarray(large < np.maximum(2, 0.02 * _count(values == values)))
         # The amounts of a small or shallow table could pass for logarithms.
-        usual = _count(np.where(values == values, self.typical, 0) > 4 * BEYOND_ANY_LOG)
-        return np.asarray((large == 0) & (usual > 0) & (_count(np.floor(values) < values) > 0))
+        usual = np.where(values == values, self.typical, 0)
+        due = _count(usual > BEYOND_ANY_LOG)
+        lacking = (due >= _SEVERAL) | (usual > 4 * BEYOND_ANY_LOG).any(axis=1)
+        mistyped = due >= _MANY  # then one large value is no sign of amounts
+        return np.asarray(lacking & (large <= mistyped) & (_count(np.floor(values) < values) > 0))
 
     @property
     def stand_ins(self) -> dict[str, float]:
@@ -122,13 +133,13 @@ class Expected:
         return dict(zip(self.columns, self.typical, strict=True)) if self.kind in SPECTRA else {}
 
     def require(self, analyte: Analyte) -> None:
-        """Refuse patients who are plainly on another scale. Each is judged alone."""
+        """Refuse patients who are plainly on another scale."""
         if self.kind not in CALLS and self._contradicts(analyte.scale):
             raise InputError(f"{analyte.source} is declared as {analyte.scale!r}. {self._remedy}")
         values = all_numbers(analyte.table.reindex(columns=self.columns), analyte.source).to_numpy()
         for sign, shown in self._signs(values, analyte.scale):
             self._refuse(analyte, sign, shown)
-        if (foreign := self._foreign(values)).any():
+        if (foreign := self._foreign(analyte, values)).any():
             raise InputError(
                 f"{analyte.source}: the values of {some(analyte.table.index[foreign], 3)} lie far "
                 "from all training patients', as from another platform, and the model has no "
@@ -148,7 +159,7 @@ class Expected:
             patients = some(analyte.table.index[shown], 3)
             raise InputError(f"{analyte.source}: the values of {patients} {sign}. {self._remedy}")
 
-    def _foreign(self, values: Floats) -> Mask:
+    def _foreign(self, analyte: Analyte, values: Floats) -> Mask:
         varying = self.spread > 0
         comparable = self.kind in ABUNDANCES and self.scale == "log" and not self.aligned
         if not comparable or self._is_centred or varying.sum() < _SEVERAL:
@@ -157,8 +168,7 @@ class Expected:
         distance = np.where(_count(distances == distances) < _SEVERAL, 0, _medians(distances))
         if len(values) < _SEVERAL:
             return distance > _FAR
-        far = distance > _FAR_FOR_MOST
-        return np.asarray(far & (far.mean() > 0.5))
+        return _if_most(analyte, distance > _FAR_FOR_MOST, distance > _FAR)
 
     @property
     def _is_centred(self) -> bool:
@@ -228,6 +238,16 @@ class Expected:
             yield "are all far above zero", many & positive & (_medians(values) > _WELL_ABOVE_ZERO)
         elif np.median(self.typical) > _WELL_ABOVE_ZERO:
             yield _CENTRED, _centred(values)
+
+
+def _if_most(analyte: Analyte, shown: Mask, named: Mask) -> Mask:
+    """A few degraded samples look as if on another scale, and must not cost the others theirs."""
+    if shown.mean() > 0.5:
+        return shown
+    if named.any():
+        message = "%s: the values of %s are unlike any in training, so doubt their risks."
+        _log.warning(message, analyte.source, some(analyte.table.index[named]))
+    return np.zeros_like(shown)
 
 
 def _centred(values: Floats) -> Mask:

@@ -52,7 +52,7 @@ class AnalyteInput:
 
     def read(self, table: pd.DataFrame, patients: pd.Index, place: str) -> Readings:
         """A patient whose scale cannot be told counts as lacking the analyte."""
-        readings = Readings.of(table[self.reads], patients, self.forms, place)
+        readings = Readings.of(table.reindex(columns=self.reads), patients, self.forms, place)
         if not self.reference:
             return readings
         reference = readings.numbers[pd.Index(readings.names).get_indexer(pd.Index(self.reference))]

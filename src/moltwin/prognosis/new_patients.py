@@ -12,17 +12,14 @@ from numpy.typing import NDArray
 
 from moltwin.arrays import Mask, Singles
 from moltwin.cohort import CLINICAL, Analyte, Cohort
-from moltwin.cohort.analyte import Totals, kind_from_name
-from moltwin.cohort.names import first_named, plain, resolve
+from moltwin.cohort.analyte import kind_from_name
+from moltwin.cohort.names import first_named, plain, resolve, respelling
 from moltwin.errors import InputError, some
 from moltwin.prepare.expected import Expected
 from moltwin.prepare.preparation import AnalyteInput
 from moltwin.prepare.sources import batch_labels
-from moltwin.storage.objects import storable
 
 _log = logging.getLogger(__name__)
-
-storable("lipid_totals")(Totals)
 
 
 def columns_needed(name: str, analyte: AnalyteInput) -> Mapping[str, list[str]]:
@@ -77,12 +74,9 @@ def with_columns(
 ) -> Analyte:
     """The analyte with the model's spelling of each column that it needs, if on its scale."""
     table, place = analyte.table, analyte.source
-    if absent := [name for name in dict.fromkeys(columns) if name not in table.columns]:
-        wanted = {plain(name): name for name in absent}
-        spare = table.columns.difference(columns)
-        respelt = {name: wanted.pop(plain(name)) for name in spare if plain(name) in wanted}
+    if respelt := respelling(table.columns, columns):
         table = table.rename(columns=respelt)
-        absent = [name for name in absent if name not in table.columns]
+    absent = [name for name in dict.fromkeys(columns) if name not in table.columns]
     analyte = replace(analyte, table=table)
     if expected:
         analyte = expected.matched(analyte)
@@ -103,6 +97,8 @@ def with_columns(
     if not impute:
         raise InputError(f"{problem} Add them, or pass --impute-absent to use training medians.")
     _log.warning("%s They are filled from the training patients.", problem)
+    if expected and expected.aligned and expected.stand_ins:
+        return analyte  # a training value would pull on the alignment; `features_of` fills them
     stand_ins = expected.stand_ins if expected else {}
     filled = pd.DataFrame({name: stand_ins.get(name, np.nan) for name in absent}, table.index)
     # A patient with none of the columns still lacks the analyte.
@@ -138,6 +134,7 @@ def features_of(
         table, place = analyte.derivation.transform(sources), name
     else:
         table, place = sources[name], tables[name].source
+    absent = ~pd.Index(analyte.columns).isin(table.columns)
     readings = replace(analyte.read(table, cohort.patients, place), batches=batches)
     if (effects := analyte.conversion.effects) and batches is not None:
         new = readings.present & ~np.isin(batches, effects.batches)
@@ -148,4 +145,6 @@ def features_of(
         if unseen := sorted(set(readings.texts[column].tolist()) - {"", *levels}):
             message = "%s: %s in column %r were rare or unseen in training, and count as missing."
             _log.warning(message, place, some(unseen), column)
-    return analyte.transform(readings, readings.present), readings.present
+    values = analyte.transform(readings, readings.present)
+    values[absent] = 0  # the training average
+    return values, readings.present

@@ -21,6 +21,7 @@ _NEIGHBOURS = 50  # numbers closer than this were probably counted out
 
 _CANDIDATES, _MOST_COLUMNS, _SETS = 400, 130, 3
 _WANTED_BITS, _LEAST_BITS = 64, 36
+_MOST_TWINNED = 0.1
 
 
 def ids(cohort: Cohort) -> list[str]:
@@ -46,13 +47,13 @@ def distinctive(names: list[str]) -> Mask:
     return found
 
 
-def follow_up(cohort: Cohort, outcome: Outcome) -> list[str]:
+def follow_up(cohort: Cohort, outcome: Outcome | None) -> list[str]:
     """Days and status: of overall survival if it can be read, whatever the endpoint."""
     with suppress(InputError):
         outcome = read_outcome(cohort, {"endpoint": "survival"})[0]
-    data = outcome.data.reindex(cohort.patients)
-    if "time" not in data:
+    if outcome is None or "time" not in outcome.data:
         return [""] * len(cohort)
+    data = outcome.data.reindex(cohort.patients)
     days = (data["time"] / MONTHS_PER["days"]).round()
     return [f"{d:.0f},{e:.0f}" if d >= 0 else "" for d, e in zip(days, data["event"], strict=True)]
 
@@ -123,9 +124,11 @@ def telling_columns(
             if len(chosen) < 2 or not telling.any():
                 break
             # Columns that repeat each other tell less than their sum, which shows in each half.
-            for half in (chosen[::2], chosen[1::2]):
-                telling &= ~pd.Index([r.tobytes() for r in coded[:, half]]).duplicated(keep=False)
-            found.append((list(table.columns[chosen]), table.index[telling]))
+            # If that is common, those who differ here may yet match a stranger.
+            halves = (pd.Index([r.tobytes() for r in coded[:, chosen[k::2]]]) for k in (0, 1))
+            twinned = np.any([half.duplicated(keep=False) for half in halves], axis=0)
+            if twinned[telling].mean() <= _MOST_TWINNED:
+                found.append((list(table.columns[chosen]), table.index[telling & ~twinned]))
     return found
 
 

@@ -80,7 +80,7 @@ class Seen:
         require(self.ids.ndim == self.rows.ndim == 1 and len(self.ids), "patient digests")
 
     @classmethod
-    def of(cls, cohort: Cohort, outcome: Outcome, needs: Mapping[str, list[str]]) -> Self:
+    def of(cls, cohort: Cohort, outcome: Outcome | None, needs: Mapping[str, list[str]]) -> Self:
         """Of all in the cohort. Only the columns in `needs` are sure to be met again."""
         names, follow_up = keys.ids(cohort), keys.follow_up(cohort, outcome)
         in_turn = filter(None, chain.from_iterable(zip_longest(*needs.values())))
@@ -114,7 +114,7 @@ class Seen:
         )
         return replace(seen, ids=np.sort(seen._id_digests(names, checked)))
 
-    def find(self, cohort: Cohort, outcome: Outcome) -> tuple[Mask, Mask]:
+    def find(self, cohort: Cohort, outcome: Outcome | None) -> tuple[Mask, Mask]:
         """Which of the cohort's patients were seen, and which others only share an id."""
         seen = np.zeros(len(cohort), dtype=bool)
         for own in self.measured:
@@ -137,9 +137,11 @@ class Seen:
         mostly = (seen & named).any() and 2 * agrees[doubtful].sum() > doubtful.sum()
         if mostly or _beyond_chance(agrees[doubtful], alike + (1 - alike) / _CHECK_ODDS):
             seen |= named
-        rows = map("{}|{}".format, values, follow_up)
+        rows = list(map("{}|{}".format, values, follow_up))
+        # A small training set may have had no twins by luck.
+        twins = max(self.twins, len(self.ids) * _coincidence(rows))
         same = np.isin(_digests(self.salt, rows, _ROW_ODDS * len(self.ids)), self.rows)
-        if _beyond_chance(same[~seen], 1 / _ROW_ODDS + 2 * self.twins + 2 / len(self.ids)):
+        if _beyond_chance(same[~seen], 1 / _ROW_ODDS + 2 * twins + 2 / len(self.ids)):
             seen |= same
         return seen, named & ~seen & _beyond_chance(named & ~seen, 1 / _ID_ODDS)
 

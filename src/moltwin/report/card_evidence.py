@@ -53,15 +53,24 @@ class Evidence:
 
     @property
     def holds(self) -> bool:
-        """Whether every external validation ranked better than chance."""
+        """Whether every external validation beat chance, and any clinical data."""
+        return self.beats_chance and not self.no_gain
+
+    @property
+    def beats_chance(self) -> bool:
         return bool(self.external) and all(each.score.low > 0.5 for each in self.external)
+
+    @property
+    def no_gain(self) -> bool:
+        return any(each.over_clinical.interval.low <= 0 for each in self.external)
 
     @property
     def verdict(self) -> list[str]:
         subject = f"This model of {self.model.predicts}"
         passed = sum(each.score.low > 0.5 for each in self.external)
-        if self.holds:
-            answer = f"{subject} ranked patients better than chance in external validation."
+        if self.beats_chance:
+            but = ", but not reliably better than clinical data alone" * self.no_gain
+            answer = f"{subject} ranked patients better than chance in external validation{but}."
         elif passed:
             answer = (
                 f"{subject} held in only {passed} of {len(self.external)} external validations."
@@ -223,8 +232,7 @@ class Evidence:
             self.score
             and not gain
             and "Its internal estimate was not compared with clinical data alone.",
-            any(found.over_clinical.interval.low <= 0 for found in self.external)
-            and "In validation, it was not reliably better than clinical data alone.",
+            self.no_gain and "In validation, it was not reliably better than clinical data alone.",
             unfit and f"Its risks were miscalibrated in {', '.join(dict.fromkeys(unfit))}.",
             not any(found.subgroups for found in self.validations)
             and "Its performance has not been compared between groups, such as by sex or ancestry.",

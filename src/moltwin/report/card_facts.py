@@ -168,7 +168,7 @@ class Facts(Evidence):
         return (
             f"Empty cells are filled from the training patients. If a patient lacks an analyte, "
             f"the model {absent}, and says so. Absent columns are refused unless filling is asked "
-            "for. So are values on a scale that it cannot relate to training."
+            "for. Values on a scale that it cannot relate to training are always refused."
         )
 
     @property
@@ -179,7 +179,8 @@ class Facts(Evidence):
                 "the rule and the calibration, with feature names and summaries such as medians. "
                 "It holds no patient ids and no rows of data.",
                 self.model.training
-                and "It holds salted digests by which validation recognises the training patients.",
+                and "It holds salted digests by which validation recognises the training patients. "
+                "With them, anyone who has the file can test whether a known id was in training.",
                 self.model.name == "fusion"
                 and "Late fusion keeps quantiles of each feature, which are "
                 "training values, though not linked across features.",

@@ -67,9 +67,11 @@ def _score(result: Validation) -> str:
     )
     if "clinical" not in overall:
         return f"{text}, against 0.50 for chance; there are no clinical data to compare."
+    having = [name for name, own in result.measures.items() if "clinical" in own]
+    only = f" (only in {some(having, 3)})" * (len(having) < len(result.measures))
     return (
         f"{text}, against 0.50 for chance and {overall['clinical'].estimate:.2f} for clinical data "
-        f"alone; the paired difference from those is {overall['over_clinical']:+.2f}."
+        f"alone{only}; the paired difference from those is {overall['over_clinical']:+.2f}."
     )
 
 
@@ -89,6 +91,11 @@ def _excludes_one(ratio: Interval) -> bool:
     return ratio.low > 1 or ratio.high < 1
 
 
+def _miscalibrated(measures: dict[str, Interval]) -> bool:
+    keys = measures.keys() & {"observed_expected", "calibration_slope"}
+    return any(_excludes_one(measures[key]) for key in keys)
+
+
 def _calibration(result: Validation) -> str:
     level, slope = (result.overall.get(key) for key in ("observed_expected", "calibration_slope"))
     if level is None or slope is None:
@@ -101,11 +108,14 @@ def _calibration(result: Validation) -> str:
     judged = f"are {' and '.join(faults)}" if faults else "show no clear miscalibration"
     if not faults and max(level.high - level.low, slope.high - slope.low) > 1:
         judged = "cannot be judged closely"
+    off = [name for name, own in result.measures.items() if _miscalibrated(own)]
+    if not faults and off:  # faults in different directions cancel, or widen the pooled interval
+        judged = f"are miscalibrated in {some(off)}, though not alike everywhere"
     by = f" by {result.horizon:.3g} months" if result.horizon else ""
-    curable = faults and result.score.low > 0.5 and not result.site
+    curable = (faults or off) and result.score.low > 0.5 and not result.site
     return (
-        f"Its risks {judged}: the ratio of observed to expected events{by} is {level}, and the "
-        f"calibration slope is {slope}."
+        f"Its risks {judged}: the {'pooled ' * (len(result.measures) > 1)}ratio of observed to "
+        f"expected events{by} is {level}, and the calibration slope is {slope}."
         + " The recalibrate command makes a model that suits these patients."
         * bool(curable)
     )

@@ -41,13 +41,7 @@ def study_of(
         )
     name = _choose(study, set(genes))
     study = replace(study, analytes={name: study.analytes[name]})
-    return among(study, study.coverage[name].to_numpy(), f"have {name}")
-
-
-def among(study: Study, kept: np.ndarray, step: str) -> Study:
-    outcome = study.outcome.take(np.flatnonzero(kept))
-    flow = [*study.flow, (step, len(outcome.patients))]
-    return replace(study, outcome=outcome, cohort=study.cohort.take(outcome.patients), flow=flow)
+    return study.narrowed(study.coverage[name].to_numpy(), f"have {name}")
 
 
 def _choose(study: Study, genes: set[str]) -> str:

@@ -17,7 +17,7 @@ from moltwin.pathways.gene_sets import digest, locate_genes
 from moltwin.prognosis.seen import Seen
 from moltwin.signatures import chance
 from moltwin.signatures.association import associations
-from moltwin.signatures.genes import Genes, among, scarce
+from moltwin.signatures.genes import Genes, scarce
 from moltwin.signatures.result import NEW, SAME, UNKNOWN, Detail, SignatureScores
 from moltwin.signatures.sets import Signed
 from moltwin.stats.inference import q_values
@@ -46,7 +46,7 @@ def without_seen(study: Study, origins: list[Seen]) -> tuple[Study, str]:
     study = replace(study, notes=notes)
     if not seen.any():
         return study, NEW
-    rest: Any = among(study, ~seen, "were not used to derive the signature")
+    rest: Any = study.narrowed(~seen, "were not used to derive the signature")
     if scarce(rest.outcome) < MIN_EVENTS:
         return study, SAME
     note = f"{seen.sum()} patients that the signature was derived from were left out."

@@ -17,7 +17,7 @@ from moltwin.tasks import Runner, Silent
 from moltwin.validation.assembly import Extras, assemble
 from moltwin.validation.result import Validation
 from moltwin.validation.rivals import against_trained_clinical, clinical_problem
-from moltwin.validation.sample import Sample, narrowed, require_events
+from moltwin.validation.sample import Sample, require_events
 
 MOST_SITES = 200
 
@@ -75,7 +75,7 @@ def validate_by_site(
             try:
                 others = cohort.take(outcome.patients[~inside])
                 fitted = fit(others, model=model, seed=seed, runner=quiet, **asked)
-                own = narrowed(study, inside, f"are of {name}")
+                own = study.narrowed(inside, f"are of {name}")
                 sample = Sample.of(name, fitted, own, cohort, analytes=[], impute_absent=True)
             except InputError as error:
                 skipped[name] = str(error)

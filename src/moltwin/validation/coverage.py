@@ -9,8 +9,9 @@ import pandas as pd
 
 from moltwin.arrays import Floats, Mask, Singles
 from moltwin.cohort import CLINICAL, Analyte, Cohort, cells
-from moltwin.cohort.names import plain
+from moltwin.cohort.names import plain, respelling
 from moltwin.errors import InputError, some
+from moltwin.prepare.amounts import enough_to_tell
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.new_patients import columns_needed, source_tables
 
@@ -48,12 +49,8 @@ def _usable(analyte: Analyte, columns: pd.Index, levels: Mapping[str, list[str]]
     """A column that is empty, or holds nothing that training could read, is as good as absent."""
     if analyte.absent_is_zero:
         return np.ones(len(columns), dtype=bool)
-    table = analyte.table
-    spelt = {name: name for name in columns if name in table.columns}
-    if len(spelt) < len(columns):
-        spare = {plain(name): name for name in table.columns.difference(columns)}
-        spelt |= {c: spare[plain(c)] for c in columns if c not in spelt and plain(c) in spare}
-    found = table[list(spelt.values())].set_axis(list(spelt), axis=1)
+    table = analyte.table.rename(columns=respelling(analyte.table.columns, columns))
+    found = table.filter(columns)
     filled = found.notna().any()
     for name, dtype in found.dtypes.items():
         if name in levels or dtype.kind == "O":
@@ -64,6 +61,17 @@ def _usable(analyte: Analyte, columns: pd.Index, levels: Mapping[str, list[str]]
                 known = {t for t in known if {cells.number(t), cells.stage(t)} != {None}}
             filled[str(name)] = bool(known)
     return filled.reindex(columns, fill_value=False).to_numpy(dtype=bool)
+
+
+def _require_reference(reference: list[str], found: pd.Index, place: str) -> None:
+    """They may carry no weight, but no sample can be read without them."""
+    known = pd.Index(reference).isin(found)
+    if not enough_to_tell(np.where(known, 0.0, np.nan)[None]).all():
+        raise InputError(
+            f"{place} has only {known.sum()} of the {len(known)} reference features that put a "
+            f"sample on the model's scale. Add them ({some(pd.Index(reference)[~known])}), or make "
+            "a new model with `fit --shared-with`."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +88,8 @@ class Coverage:
             direct = model.inputs.get(source)
             levels = direct.levels | direct.forms.orders if direct else {}
             found = source in tables and _usable(tables[source], weights.index, levels)
+            if direct and np.any(found):
+                _require_reference(direct.reference, weights.index[found], tables[source].source)
             own = {"column": weights.index, "weight": weights.to_numpy(), "found": found}
             parts.append(pd.DataFrame({"analyte": source, **own}))
         if not parts:

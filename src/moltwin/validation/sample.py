@@ -1,7 +1,7 @@
 """One cohort's new patients, with the risks that a locked model gives them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 from typing import Self
@@ -37,12 +37,6 @@ def held_out_of(outcome: EventOutcome) -> HeldOut:
     time = None if isinstance(outcome, Binary) else outcome.time
     horizons = (outcome.months,) if isinstance(outcome, Horizon) else ()
     return HeldOut(patients, 0 * patients, outcome.labels, outcome.weights, 0.0, time, horizons)
-
-
-def narrowed(study: Study, kept: Mask, step: str) -> Study:
-    outcome = study.outcome.take(np.flatnonzero(kept))
-    flow = [*study.flow, (step, len(outcome.data))]
-    return replace(study, cohort=study.cohort.take(outcome.patients), outcome=outcome, flow=flow)
 
 
 def require_events(outcome: Outcome, place: str) -> None:
@@ -120,7 +114,7 @@ class Sample:
                     "these count as other patients."
                 )
             left_out[reason] = int(known.sum())
-            study = narrowed(study, ~known, step) if records else study
+            study = study.narrowed(~known, step) if records else study
 
         require_events(study.outcome, name)
         here = cohort.take(study.outcome.patients)
@@ -130,7 +124,7 @@ class Sample:
         values, present = model.features(here, analytes=coverage.analytes, impute_absent=True)
         assayed = np.any(list(present.values()), axis=0)
         left_out["without_inputs"] = int((~assayed).sum())
-        study = narrowed(study, assayed, "have some of the model's inputs")
+        study = study.narrowed(assayed, "have some of the model's inputs")
         assert not isinstance(study.outcome, Continuous)
         require_events(study.outcome, name)
         if model.batch:
