@@ -61,6 +61,10 @@ def at_size(patients, features, seed, scratch):
     result, times["mt.search"] = call(lambda: mt.search(cohort, analytes=SEARCHED))
     _, times["mt.write_report"] = call(lambda: mt.write_report(result, scratch / "report"))
     _, times["mt.marker"] = call(lambda: mt.marker(cohort))
+    other = write(mt.simulate(patients, features=features, seed=seed + 1).cohort, scratch / "other")
+    others = mt.read(other)
+    _, times["mt.validate"] = call(lambda: mt.validate(model, others))
+    _, times["mt.explain"] = call(lambda: mt.explain(model, others))
     return times | {
         "moltwin marker": command("marker", folder, "--out", scratch / "m"),
         "moltwin inspect": command("inspect", folder),
@@ -68,6 +72,9 @@ def at_size(patients, features, seed, scratch):
         "moltwin fit": command("fit", folder, "--out", file),
         "moltwin predict": command("predict", file, folder),
         "moltwin search": command("search", folder, "--analytes", SEARCHED, "--out", scratch / "s"),
+        "moltwin validate": command("validate", file, other, "--out", scratch / "v"),
+        "moltwin panel": command("panel", folder, "--analytes", SEARCHED, "--out", scratch / "p"),
+        "moltwin subtypes": command("subtypes", folder, "--analyte", "rna", "--out", scratch / "t"),
     }
 
 
