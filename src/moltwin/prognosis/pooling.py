@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, Unpack, cast
 
 import numpy as np
-import pandas as pd
 
 from moltwin.cohort import CLINICAL, Cohort, Question
 from moltwin.cohort.common_outcome import READING, with_common_outcome

@@ -74,6 +74,7 @@ def validate_by_site(
                 continue
             try:
                 others = cohort.take(outcome.patients[~inside])
+                others.notes = ()  # the result has them once, and each fit would log them again
                 fitted = fit(others, model=model, seed=seed, runner=quiet, **asked)
                 own = study.narrowed(inside, f"are of {name}")
                 sample = Sample.of(name, fitted, own, cohort, analytes=[], impute_absent=True)
