@@ -7,7 +7,7 @@ from skimage.measure import grid_points_in_poly
 
 from benchmarks.slides import write_pyramid
 from moltwin import InputError
-from moltwin.slides.annotations import read_detections, read_regions
+from moltwin.slides.annotations import read_detections, read_regions, read_tumour_outlines
 from moltwin.slides.images import Box, Slide
 from moltwin.slides.listing import list_slides
 from moltwin.slides.settings import Settings
@@ -38,7 +38,9 @@ def test_unscanned_areas_are_glass_even_if_saved_as_black(tmp_path, channels):
     assert (survey(rgb, 0.25)[:, 240:] == Ground.GLASS).all()
 
 
-@pytest.mark.parametrize("ink", [(30, 60, 170), (40, 140, 90), (45, 45, 50), (225, 35, 45)])
+@pytest.mark.parametrize(
+    "ink", [(30, 60, 170), (45, 62, 165), (40, 140, 90), (45, 45, 50), (225, 35, 45)]
+)
 def test_pen_and_blur_are_told_from_real_tissue(data, ink):
     image = Image.open(data / "slides" / "monuseg" / "images" / "TCGA-2Z-A9J9-01A-01-TS1.jpg")
     rgb = np.array(image)
@@ -47,7 +49,14 @@ def test_pen_and_blur_are_told_from_real_tissue(data, ink):
     ground = survey(rgb, 0.25)
     assert (ground[:, :200] == Ground.PEN).all()
     assert (ground[:, 280:620] == Ground.TISSUE).mean() > 0.97
-    assert (ground[:, 820:] == Ground.BLUR).mean() > 0.97
+    assert (ground[:, 720:] == Ground.BLUR).mean() > 0.97
+
+
+def test_specks_of_margin_ink_are_pen_and_dim_tissue_is_not():
+    rgb = drawn()[0]
+    assert (survey(rgb // 2, 0.25) == Ground.TISSUE).all()
+    rgb[100:130, 100:130] = (20, 160, 150)
+    assert (survey(rgb, 0.25)[100:130, 100:130] == Ground.PEN).all()
 
 
 @given(st.integers(0, 10**6))
@@ -101,6 +110,7 @@ def test_qupath_classes_holes_and_cells(tmp_path):
     assert read_detections(path).labels(BOX, 1).sum() == 16
     with pytest.raises(InputError, match=r"no region of class 'Fat'.*'Tumor'"):
         read_regions(path, ["Fat"])
+    assert not read_tumour_outlines(save_features(features[1:], path)).mask(BOX, 1).any()
 
 
 @pytest.mark.parametrize(
@@ -148,6 +158,9 @@ def test_namesakes_in_two_folders_are_not_pooled(tmp_path):
     assert owners(tmp_path, [], pattern=pattern) == {"P1/a.svs": "P1", "P2/a.svs": "P2"}
     regions = [entry.regions for entry in list_slides(tmp_path, Settings(pattern=pattern))]
     assert regions == [None, tmp_path / "P2" / "a.xml"]
+    (tmp_path / "P1" / "a.svs").unlink()
+    (tmp_path / "manifest.csv").write_text("slide,patient\nP1/a.svs,P1\n")
+    assert owners(tmp_path, []) == {"P1/a.svs": "P1"}
 
 
 @pytest.mark.parametrize(

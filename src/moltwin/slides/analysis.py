@@ -33,7 +33,7 @@ from moltwin.tasks.pools import available_cores
 from moltwin.version import versions
 
 _TILE_MILLISECONDS = 300
-_MOST_WORKERS = 8  # by default, as each holds a tile
+_MOST_WORKERS = 6  # by default, as each holds a tile
 _LIBRARIES = ("onnxruntime", "openslide-python", "pillow", "scikit-image")
 
 _Path = str | Path | None

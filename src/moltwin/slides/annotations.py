@@ -22,7 +22,9 @@ MOST_BYTES = 2**30
 _FURTHEST = 1e7  # pixels
 _POLYGON, _RECTANGLE, _ELLIPSE = "0", "1", "2"  # ImageScope's other types are arrows and rulers
 _TUMOUR = re.compile(r"(invasive_)?(tumou?r|cancer|carcinoma|adenocarcinoma|pdac)(_|\d|$)")
-_NOT_TUMOUR = re.compile(r"strom|adjacent|free|bed|necro")
+_NOT_TUMOUR = re.compile(
+    r"strom|adjacent|free|bed|necro|normal|benign|immune|^(non|not|no)(_|tum|canc)"
+)
 _EXCLUDED = re.compile(r"(ignored?|excluded?|exclusions?|art[ei]facts?)(_|\d|$)")
 _DETECTION = re.compile(r"detection|cell", re.IGNORECASE)
 
@@ -61,6 +63,15 @@ def read_regions(path: Path, classes: Sequence[str] = ()) -> Drawing:
             "Correct --classes."
         )
     return replace(drawing, shapes=kept)
+
+
+def read_tumour_outlines(path: Path) -> Drawing:
+    """As `read_regions`, but never what is called stroma or normal. There may be none."""
+    shapes = read_regions(path).shapes
+    kept = [
+        shape for shape in shapes if shape.excluded or not _NOT_TUMOUR.search(plain(shape.label))
+    ]
+    return Drawing([] if all(shape.excluded for shape in kept) else kept)
 
 
 def read_detections(path: Path) -> Drawing:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.recfunctions import require_fields
 
+from moltwin.arrays import Codes
 from moltwin.errors import InputError
 from moltwin.slides.features import FEATURES, summarise
 from moltwin.slides.images import Box
@@ -77,31 +78,40 @@ def measure(method: Method, work: tuple[Job, Box, Stains | None]) -> str:
 
 
 def gather(method: Method, slides: Sequence[tuple[Job, Plan]]) -> Patient:
-    """The nuclei of all a patient's slides are pooled."""
-    values, facts, views = [], {}, {}
+    """The nuclei of all a patient's slides are pooled.
+
+    Tiles are loaded once for their places and once for their features, which are then held once.
+    """
+    facts, views, chosen = {}, {}, []
     for job, planned in slides:
         source, name = job.source(method), job.entry.name
-        tiles = {box: _stored(job, box) for box in planned.tiles}
-        seen = [tile.nuclei for tile in tiles.values()]
+        seen, maps, pixels = [], {}, np.zeros(len(Ground))
+        for box in planned.tiles:
+            tile = _stored(job, box)
+            seen.append(require_fields(tile.nuclei, OUTLINE))
+            maps[box], pixels = tile.ground.copy(), pixels + tile.pixels
         counts = counted_once(seen)
-        own = [n["features"][c & n["kept"]] for n, c in zip(seen, counts, strict=True)]
-        found = [require_fields(n[c], OUTLINE) for n, c in zip(seen, counts, strict=True)]
-        areas = np.sum([tile.pixels for tile in tiles.values()], axis=0) * source.mpp**2 / 1e6
+        found = [nuclei[own] for nuclei, own in zip(seen, counts, strict=True)]
+        chosen += [(job, box, own) for box, own in zip(planned.tiles, counts, strict=True)]
+        views[name] = view = _view(source, planned, maps, found)
         facts[name] = {
-            "tiles": len(tiles),
+            "tiles": len(maps),
             "tiles_available": planned.available,
             "stains_matched": planned.stains is not None,
-            "regions": sum(not s.excluded for s in source.regions.shapes) if source.regions else 0,
-            "nuclei": sum(map(len, own)),
-            "nuclei_found": sum(map(len, found)),
-            **{column: areas[kinds].sum() for column, kinds in _AREAS.items()},
+            "regions": sum(not shape.excluded for shape in view.regions),
+            "nuclei": int(view.nuclei["kept"].sum()),
+            "nuclei_found": len(view.nuclei),
+            **{area: pixels[kinds].sum() * source.mpp**2 / 1e6 for area, kinds in _AREAS.items()},
         }
-        views[name] = _view(source, planned, tiles, found)
-        values += own
-        del tiles, seen, own
-    table = pd.DataFrame(np.concatenate(values), columns=list(FEATURES), copy=False)
-    del values
-    return Patient(summarise(table) if len(table) else None, facts, views)
+    total, end = sum(int(view.nuclei["kept"].sum()) for view in views.values()), 0
+    values = np.empty((total, len(FEATURES)), np.float32, order="F")
+    for job, box, own in chosen:
+        nuclei = _stored(job, box).nuclei
+        rows = nuclei["features"][own & nuclei["kept"]]
+        values[end : end + len(rows)] = rows
+        end += len(rows)
+    table = pd.DataFrame(values, columns=list(FEATURES), copy=False)
+    return Patient(summarise(table) if total else None, facts, views)
 
 
 def _stored(job: Job, box: Box) -> Tile:
@@ -110,7 +120,7 @@ def _stored(job: Job, box: Box) -> Tile:
     return tile
 
 
-def _view(source: Source, planned: Plan, tiles: dict[Box, Tile], found: list[Records]) -> SlideView:
+def _view(source: Source, planned: Plan, maps: dict[Box, Codes], found: list[Records]) -> SlideView:
     """The close-up is of the tile that holds the middle nucleus, from sparse tiles to dense."""
     counts = np.array([nuclei["kept"].sum() for nuclei in found])
     order = np.argsort(counts, kind="stable")
@@ -124,7 +134,7 @@ def _view(source: Source, planned: Plan, tiles: dict[Box, Tile], found: list[Rec
         source.scale,
         source.mpp,
         list(source.regions.shapes) if source.regions else [],
-        {box: own.ground.copy() for box, own in tiles.items()},
+        maps,
         np.concatenate(found),
         planned.overview,
         as_jpeg(source.read(box)),

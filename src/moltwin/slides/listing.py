@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -56,6 +57,7 @@ def list_slides(source: Path, settings: Settings) -> list[Entry]:
     own = (p for p in files if p.parent == folder and p.name.lower() in _MANIFESTS)
     if manifest := settings.manifest or (None if settings.pattern else next(own, None)):
         entries = _by_manifest(entries, read_manifest(manifest), folder, manifest)
+        entries = [entry for entry in entries if source in (folder, entry.path)]
     else:
         entries = _by_name(entries, settings.pattern)
     if not entries:
@@ -84,20 +86,29 @@ def _files(folder: Path, skipped: Collection[Path] = ()) -> Iterator[Path]:
         yield from (here / name for name in sorted(names) if not name.startswith("."))
 
 
+def _key(name: str) -> str:
+    """macOS and spreadsheets spell accents and spaces in their own ways."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def _by_manifest(
     entries: list[Entry], rows: list[Row], folder: Path, manifest: Path
 ) -> list[Entry]:
     called = defaultdict(list)
     for entry in entries:
         # TCGA adds a UUID to each slide's barcode.
-        stems = entry.stem, entry.path.stem, entry.path.stem.split(".")[0]
-        for name in {name.casefold() for name in (entry.name, entry.path.name, *stems)}:
+        for name in {*map(_key, (entry.path.name, entry.path.stem, entry.path.stem.split(".")[0]))}:
             called[name].append(entry)
     listed: dict[str, Entry] = {}
     for row in rows:
-        wanted = row.slide.casefold()
-        found = called.get(wanted) or called.get(wanted.rpartition("/")[2], [])
-        found = [e for e in found if wanted in (e.name.casefold(), e.stem.casefold())] or found
+        wanted = _key(row.slide)
+        named = called.get(wanted.rpartition("/")[2], [])
+        # A path may start above the folder, but P1/a.svs is never P2/a.svs.
+        found = (
+            [e for e in named if wanted in (_key(e.name), _key(e.stem))]
+            or [e for e in named if wanted.endswith((f"/{_key(e.name)}", f"/{_key(e.stem)}"))]
+            or called.get(wanted, [])
+        )
         if len(found) > 1:
             raise InputError(
                 f"{manifest}: {row.slide!r} could be any of {some(e.name for e in found)}. "

@@ -1,7 +1,6 @@
 """Nuclei and tumour that another tool marked, as an image or as outlines."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from skimage.measure import label
 
 from moltwin.arrays import Mask
 from moltwin.errors import InputError
-from moltwin.slides.annotations import read_detections, read_regions
+from moltwin.slides.annotations import read_detections, read_tumour_outlines
 from moltwin.slides.images import Box, reading
 from moltwin.slides.shapes import Drawing
 
@@ -59,9 +58,9 @@ def read_nuclei(path: Path, size: tuple[int, int]) -> Raster | Drawing:
     return Raster(values, size)
 
 
-def read_tumour(path: Path, size: tuple[int, int], classes: Sequence[str] = ()) -> Raster | Drawing:
+def read_tumour(path: Path, size: tuple[int, int]) -> Raster | Drawing:
     if not is_raster(path):
-        return read_regions(path, classes)
+        return read_tumour_outlines(path)
     values = _values(path)
     height, width = values.shape
     if not math.isclose(height, width * size[1] / size[0], rel_tol=0.01, abs_tol=2):

@@ -73,7 +73,7 @@ def cautions(
         "These slides lost over a quarter of their tissue to pen or blur": (
             lost > _MUCH_LOST * (lost + used["tissue_mm2"])
         ),
-        "These slides have unusually few or many nuclei for their area, so check their pixel size": (
+        "These slides have unusually sparse or dense nuclei, so check their pixel size": (
             ~(used["nuclei_found"] / used["tissue_mm2"]).between(*_USUAL_DENSITY)
         ),
         "These slides were scanned at a lower magnification than others, which smooths texture": (

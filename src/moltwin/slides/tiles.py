@@ -28,9 +28,9 @@ MAP_CELL = 16  # pixels across a cell of a tile's map
 _SLACK = 2.0  # microns by which two tiles may disagree on a nucleus's centre
 _CONTEXT = 64.0  # microns around a tile that the tumour network sees
 _SMALLEST = 3.0  # square microns
-_PLACE = [("x", "f4"), ("y", "f4"), ("kept", "?"), ("reach", "u1", RAYS)]
+_PLACE = [("x", "f4"), ("y", "f4"), ("kept", "?"), ("owned", "?"), ("reach", "u1", RAYS)]
 OUTLINE = np.dtype(_PLACE)
-NUCLEUS = np.dtype([*_PLACE, ("owned", "?"), ("features", "f4", len(FEATURES))])
+NUCLEUS = np.dtype([*_PLACE, ("features", "f4", len(FEATURES))])
 
 Records = NDArray[Any]
 

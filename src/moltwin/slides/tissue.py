@@ -50,19 +50,22 @@ def survey(rgb: Codes, mpp: float, *, focus: bool = True) -> Codes:
     stained = (green > 0.07) & (green - least > 0.02)
     gap = _across(_GAP, cell)
     stained = ndimage.minimum_filter(ndimage.maximum_filter(stained, gap), gap)
-    blue_or_green = red > 1.2 * green + 0.05
+    blue_or_green = red > 1.05 * green + 0.03
     black = (least > 0.55) & (least > 0.8 * most) | (least > 1.1)
     scarlet = (green > 0.4) & (blue > 0.8 * green) & (red < 0.3 * green)
-    strokes = ndimage.minimum_filter(
-        blue_or_green | black | scarlet, _across(_THINNEST_STROKE, cell)
-    )
+    stroke = _across(_THINNEST_STROKE, cell)
+    ink = ndimage.grey_opening(blue_or_green | black | scarlet, (stroke, stroke))
+    # Only green cannot be a nucleus, so only its specks count.
+    ink |= (red > 1.2 * green + 0.05) & (blue > 0.75 * green) & (green < 0.9) & (red > 0.2)
     ground = np.where(stained, Ground.TISSUE, Ground.GLASS).astype(np.uint8)
-    ground[ndimage.maximum_filter(strokes, _across(_THINNEST_STROKE + 2 * _HALO, cell))] = (
-        Ground.PEN
-    )
+    ground[ndimage.maximum_filter(ink, _across(2 * _HALO, cell))] = Ground.PEN
     if focus:
         tissue = ground == Ground.TISSUE
-        ground[tissue & (sharpness(rgb, mpp, tissue) < _LEAST_SHARPNESS)] = Ground.BLUR
+        smooth = tissue & (sharpness(rgb, mpp, tissue) < _LEAST_SHARPNESS)
+        # A smooth cell speaks for its block, since any sharp corner would have hidden the blur.
+        ground[tissue & ndimage.maximum_filter(smooth, _across(_FOCUS_BLOCK, cell) - 4)] = (
+            Ground.BLUR
+        )
     return resized(ground, rgb.shape, Image.Resampling.NEAREST)
 
 
