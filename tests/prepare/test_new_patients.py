@@ -59,6 +59,11 @@ def test_counts_tpm_and_logarithms_stand_for_each_other_but_not_for_z_scores(tra
             assert risks(model, one).item() == all_["P050"]
 
 
+def test_the_unit_of_new_amounts_does_not_matter_to_a_model_of_logarithms():
+    model = fitted(LOGS)
+    np.testing.assert_allclose(risks(model, COUNTS / 7), risks(model, COUNTS), atol=1e-4)
+
+
 def test_a_derived_analyte_and_a_declared_scale_are_checked_too():
     cohort = cohort_of(TABLES).with_derived("pcs", mt.PrincipalComponents("rna", 3))
     model = mt.fit(cohort, analytes="pcs")

@@ -14,6 +14,7 @@ from moltwin.cohort.scales import AMOUNTS, BEYOND_ANY_LOG, CALLS, judge_scale
 from moltwin.cohort.tables import all_numbers
 from moltwin.errors import InputError, some
 from moltwin.prepare.alignment import MIN_FEATURES
+from moltwin.prepare.amounts import depth_of
 from moltwin.prepare.recipes import ABUNDANCES, SPECTRA, Adaptive
 from moltwin.prepare.scaling import MAD_TO_SD
 from moltwin.storage.objects import require, storable
@@ -100,9 +101,16 @@ class Expected:
             values[logged] = np.exp2(values[logged]) - 1
             values = values.clip(min=0)
         else:
-            values[~logged] = np.log2(1 + values[~logged].clip(min=0))
+            values[~logged] = self._as_logs(values[~logged].clip(min=0))
         converted = pd.DataFrame(values, table.index, table.columns)
         return replace(analyte, table=converted.filter(analyte.table.columns), scale=None)
+
+    def _as_logs(self, amounts: Floats) -> Floats:
+        """At the training depth, since the added one would otherwise tie the result to the unit."""
+        upper = self.typical >= np.median(self.typical)
+        levels = np.exp2(self.typical[upper].clip(1, BEYOND_ANY_LOG)) - 1
+        depth = depth_of(amounts[:, upper].T.astype(np.float32), levels)
+        return np.asarray(np.log2(1 + amounts / np.nan_to_num(depth, nan=1.0)[:, None]))
 
     def _shapeless(self, values: Floats) -> Mask:
         """Small values that do not follow the features' levels, as extreme z-scores are."""
