@@ -13,7 +13,7 @@ from PIL import Image
 
 from moltwin.arrays import Codes, Floats, Singles
 from moltwin.errors import InputError
-from moltwin.kernels.stars import render, suppress
+from moltwin.kernels.stars import RAYS, render, suppress
 from moltwin.slides.runtime import OnnxNetwork
 
 SHIPPED = Path(__file__).with_name("nuclei.onnx")
@@ -23,8 +23,10 @@ _FINEST_MPP, _COARSEST_MPP = 0.05, 1.1
 _STRIDE = 8
 # The margin exceeds what the network sees, so tiles give what the whole image would.
 _TILE, _MARGIN = 640, 64
-_MOST_OVERLAP = 0.4
+_MOST_OVERLAP = 0.3
 _SHORTEST_RAY = 0.5
+# Where the score and each ray are, in the maps of an image mirrored in its rising diagonal.
+_MIRRORED = np.append(0, 1 + (3 * RAYS // 4 - np.arange(RAYS)) % RAYS)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class NucleusNetwork:
     def load(cls, path: str | Path = SHIPPED) -> Self:
         onnx = OnnxNetwork(path, "nuclei")
         return cls(onnx, onnx.record["mpp"], onnx.record["threshold"])
+
+    def maps(self, rgb: Codes) -> Singles:
+        """The score and the rays on the grid, averaged over the image and its mirror image."""
+        mirrored = self.onnx(rgb[::-1, ::-1].swapaxes(0, 1))
+        return (self.onnx(rgb) + mirrored[_MIRRORED, ::-1, ::-1].swapaxes(1, 2)) / 2
 
 
 @cache
@@ -79,14 +86,14 @@ def _candidates(rgb: Codes, network: NucleusNetwork) -> tuple[Floats, Singles, S
     for top, left in itertools.product(range(0, height, _TILE), range(0, width, _TILE)):
         above, before = min(top, _MARGIN), min(left, _MARGIN)
         far = _TILE + _MARGIN
-        maps = network.onnx(rgb[top - above : top + far, left - before : left + far])
+        maps = network.maps(rgb[top - above : top + far, left - before : left + far])
         maps = maps[:, above // GRID :, before // GRID :]
         rows, columns = (
             math.ceil(min(rest, _TILE) / GRID) for rest in (height - top, width - left)
         )
         found = np.nonzero(maps[0, :rows, :columns] > network.threshold)
         places.append((np.column_stack(found) + 0.5) * GRID + (top, left))
-        values.append(maps[:, *found].T)
+        values.append(maps[:, found[0], found[1]].T)
     predicted = np.concatenate(values)
     order = np.argsort(-predicted[:, 0], kind="stable")
     rays = np.maximum(predicted[order, 1:], _SHORTEST_RAY)

@@ -14,6 +14,7 @@ from PIL import Image
 
 from moltwin.arrays import Codes
 from moltwin.errors import InputError, some, unknown_name
+from moltwin.slides.images import reading
 
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"}
 
@@ -61,7 +62,7 @@ def read_examples(
         )
     examples = []
     for name in index.index[chosen]:
-        facts = {str(column): str(index.loc[name, column]) for column in index}
+        facts = {column: str(index[column][name]) for column in index.columns}
         rgb, mask = _pair(images[name], masks[name])
         size = _pixel_size(facts.get("mpp") or mpp, images[name])
         examples.append(Example(name, rgb, mask, size, facts))
@@ -119,8 +120,10 @@ def _pixel_size(value: str | float | None, image: Path) -> float:
 
 
 def _pair(image: Path, mask: Path) -> tuple[Codes, NDArray[np.int32]]:
-    with Image.open(image) as colours, Image.open(mask) as marks:
-        rgb, labels = np.array(colours.convert("RGB")), np.array(marks)
+    with reading(image), Image.open(image) as colours:
+        rgb = np.array(colours.convert("RGB"))
+    with reading(mask), Image.open(mask) as marks:
+        labels = np.array(marks)
     if labels.ndim == 3 and (labels[..., :3] == labels[..., :1]).all():
         labels = labels[..., 0]
     if labels.ndim != 2 or labels.min() < 0 or (labels != labels.round()).any():
