@@ -23,6 +23,11 @@ class FittedDerivation(Protocol):
         """Numbers for the patients it can score, each computed from that patient's row alone."""
 
 
+def scale_bound(fitted: FittedDerivation) -> set[str]:
+    """The sources that must come on the training scale: all but any it lists as `any_scale`."""
+    return set(fitted.needs).difference(getattr(fitted, "any_scale", ()))
+
+
 class Derivation(Protocol):
     """A method and its settings. Its `repr` must show them all: it identifies the analyte."""
 

@@ -13,6 +13,7 @@ from scipy.special import expit
 from moltwin.arrays import Floats, Mask, Singles
 from moltwin.cohort import Cohort
 from moltwin.cohort.analyte import Totals
+from moltwin.cohort.derived import scale_bound
 from moltwin.cohort.lipid_totals import summed
 from moltwin.cohort.question import listed
 from moltwin.cohort.tables import all_numbers
@@ -104,14 +105,14 @@ class Model:
             for source, analyte in cohort.analytes.items()
             if not set(analyte.totals.added).isdisjoint(self.needs.get(source, ()))
         }
-        derived = {s for a in self.inputs.values() if a.derivation for s in a.derivation.needs}
+        derived = {s for a in self.inputs.values() if a.derivation for s in scale_bound(a.derivation)}
         aligned = {name for name, a in self.inputs.items() if a.conversion.alignment} - derived
         scales = {
             source: Expected.of(
                 analyte, [n for n in columns if n in analyte.table], aligned=source in aligned
             )
             for source, columns in replace(self, totals=totals).needs.items()
-            if (analyte := cohort.analytes.get(source))
+            if source in {*self.inputs, *derived} and (analyte := cohort.analytes.get(source))
         }
         adjusts = any(analyte.conversion.effects for analyte in self.inputs.values())
         known = {source: scale for source, scale in scales.items() if scale}
