@@ -2,7 +2,7 @@
 
 Every third pancreatic tissue source site, and every second of the other cancers' sites, in
 alphabetical order from the second, was held back while the rules were written. The pancreatic ones
-were then read for general faults, so their figure is now optimistic; the others were not.
+were then read for general faults, so their figure is optimistic. The other cancers' are unread.
 """
 
 import argparse
@@ -162,12 +162,28 @@ def main():
     show("Agreement with the registry, an empty answer being wrong (target: mean 0.85)", table)
     counted = result.table["n_ajcc8"].replace("N2", "N1")  # as the registry's editions have it
     filled = result.table.assign(n_reported=result.table["n_reported"].fillna(counted))
-    for title, values in (("as given", result.table), ("with N from counts if unwritten", filled)):
-        mean = np.mean([agreement(values, truth, field)[0] for field in SCORED])
-        print(f"Mean over all {len(truth)} reports, {title}: {mean:.3f}")
+    readings = {
+        "N as stated": result.table,
+        "N as stated, or else from the positive nodes": filled,
+    }
+    both = {
+        title: {field: agreement(values, truth, field)[0] for field in SCORED}
+        for title, values in readings.items()
+    }
+    both["majority"] = {field: agreement(filled, truth, field)[1] for field in SCORED}
+    both = pd.DataFrame(both).rename_axis("field")
+    both.loc["mean"] = both.mean()
+    show(f"All {len(truth)} pancreatic reports (target: mean 0.85)", both.round(3))
+    unsized = SCORED[:-1]  # the registry has no size for other cancers
+    for title, given in (("an empty answer being wrong", False), ("where a value is given", True)):
+        breadth = scores(other.table, registry("tcga_other"), unsized, where_given=given)
+        show(f"Other cancers, {title}", breadth)
     invasion = scores(other.table, registry("tcga_other"), ["lvi", "pni"], where_given=True)
     show("Other cancers, where a value is given (target: 0.90 each)", invasion.drop("mean"))
-    print(f"\nValues without support in their quoted words: {unsupported(result):.1%} (target: 2%)")
+    print(
+        f"\nValues without support in their quoted words: {unsupported(result):.1%} for the "
+        f"pancreas, and {unsupported(other):.1%} for other cancers (target: 2%)"
+    )
     staged = other.table["stage_ajcc8"].count()
     print(f"Other cancers given a stage: {staged} of {len(others)} (target: 0)")
 

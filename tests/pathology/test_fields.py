@@ -55,6 +55,13 @@ Stage: pT2 N0|Key|pT1: small|pT2: larger|pT3: beyond|pNX: unknown|pN0: none|pN1:
 Carcinoma, pT2 pN0.|ADDENDUM: The stage is corrected from pT2 to pT3. => T3, N0, -
 Clinical history: colon cancer, pT4 N2, in the past.|Diagnosis: carcinoma, pT2 N0 => T2, N0, -
 pT3 pN1|....Original Diagnosis....|pT2 pN0 => T3, N1, -
+pT3m, pN1 => T3, N1, -
+PRIMARY TUMOR (pT);|p'13:Tumor extends beyond|REGIONAL LYMPH NODES (pH):|pNi:Regional => T3, N1, -
+Primary tumor: Extends beyond the pancreas (T3)|Regional lymph nodes: Metastasis present in several regional nodes (N1) => T3, N1, -
+T stage: 3|N stage: 1 => T3, N1, -
+TNM: T = 3, N = 1, M = X => T3, N1, MX
+Pathologic stagepT3pN1 => T3, N1, -
+pT1cN1MX => T1, N1, MX
 """)])  # fmt: skip
 def test_categories(text, expected):
     assert read(text, "t_reported", "n_reported", "m_reported") == expected
@@ -96,6 +103,20 @@ Distance of invasive carcinoma from closest margin: 4 mm => -
 Clinical history: 5 cm mass on CT.|Diagnosis: carcinoma.|Gross description: a 3 cm mass. => 30
 Gross description: a 4 cm mass.|Diagnosis: Tumour size: 3.4 cm => 34
 Tumour size 2.1 cm.|Addendum: tumour size 2.6 cm. => 26
+Tumor Size: 3.5 x 3 x 2 (cm) => 35
+1) size: 3.5x3.0x2.5cm => 35
+The tumour is 35mm in maximum dimension and 2mm from the margin => 35
+The mass is 2.5 cm in length by 3.5 cm in width => 35
+Residual ductal adenocarcinoma, 1.2 cm, in a 3.5 cm tumor bed => 12
+Tumor size: l.5 cm => 15
+Tumor size: 3.5 em => 35
+Gross description: The pancreas, 7 x 5 x 4 cm and contains a firm tumor. The tumor is 3 cm. => 30
+Gross description: Sectioning reveals a 3.8 x 3 x 3-cm, ill-defined, indurated mass that abuts the margin => 38
+Gross description: The mass measures 5.5 (ML) x 4.5 (SI) x 4.5 (AP) cm => 55
+Gross description: Tumor:|Location: Pancreatic head|Size: 3.1 x 2.1 cm => 31
+Gross description: A lesion is identified surrounding the common bile duct measuring 3.5 x 2.1 cm => 35
+Gross description: The mass abuts the bile duct, which measures 1.5 cm in diameter => -
+Gross description: a 1.5 cm mass.|Diagnosis: carcinoma|Tumor size: Cannot be determined => -
 """)])  # fmt: skip
 def test_size(text, expected):
     assert read(text, "size_mm") == expected
@@ -125,6 +146,13 @@ Histologic grade: GX, cannot be assessed => -
 G1: well differentiated|G2: moderately differentiated|G3: poorly differentiated => -
 ( ) G1: Well differentiated|(x) G2: Moderately differentiated|( ) G3: Poorly differentiated => 2
 Gross description: cassettes G1-G2 hold the carcinoma => -
+Ductal adenocarcinoma, intermediate grade => 2
+Grade of tumor: 2 => 2
+pT3 pN1, G II => 2
+Moderately differentiated adenocarcinoma. Grade 3 pancreatic intraepithelial neoplasia. => 2
+Moderately differentiated adenocarcinoma.|Treatment effect:|Grade 3 (poor response) => 2
+Poorly differentiated adenocarcinoma.|Incidental gastrointestinal stromal tumor, low grade, G1 => 3
+Tubular adenocarcinoma, G2 => 2
 """)])  # fmt: skip
 def test_grade(text, expected):
     assert read(text, "grade") == expected
@@ -182,6 +210,44 @@ Detection of 5 lymph node metastases out of 14 lymph nodes => 5, 14
 Lymph nodes received 3/4/2012. Page 2 of 3. Grade 2/3. => -, -
 pN1: Metastasis in one to three regional lymph nodes => -, -
 pN2: Metastasis in four or more regional lymph nodes => -, -
+Lymph node: peripancreatic (1/9), No.8 (0/2), No.12 (0/4) => 1, 15
+LN8(0/2), LN12(1/3), LN13(0/5) => 1, 10
+Regional lymph nodes (pN): pNO (0/25) => 0, 25
+pT3 NO (0/12) => 0, 12
+Regional Lymph Nodes: pN1|Number Examined: 14|Number Involved by tumor: 3 => 3, 14
+Number of lymph nodes with metastatic disease: 3|Number of peripancreatic lymph nodes examined: 14 => 3, 14
+Lymph nodes|Total: 14|Positive: 3 => 3, 14
+Lymph nodes examined/involved: 14/3 => 3, 14
+Number examined:|Number involved:|14|3 => 3, 14
+Lymph Nodes: Not involved|Number of nodes examined: 14 => 0, 14
+NO CARCINOMA IDENTIFIED IN 15|LYMPH NODES => 0, 15
+Three lymph nodes positive for metastatic carcinoma out of fourteen lymph nodes. => 3, 14
+3of14 lymph nodes positive => 3, 14
+All four lymph nodes contain metastatic carcinoma. => 4, 4
+Lymph nodes x 14 - no evidence of malignancy => 0, 14
+A. Whipple: 2 of 10 lymph nodes positive.|B. Hepatic artery node: One lymph node with metastatic carcinoma.|C. Portal nodes - Negative for neoplasm, four lymph nodes => 3, 15
+A. Whipple: 2 of 10 lymph nodes positive.|B. Hepatic artery node, biopsy: Benign lymph node. => 2, 11
+Peripancreatic lymph nodes: 2/8|Perigastric lymph nodes: 0/5|Periportal lymph nodes: 0/5 => 2, 18
+Metastatic carcinoma in 3 of 14 lymph nodes (2/9 peripancreatic) => 3, 14
+Metastatic carcinoma in 3 of 14 lymph nodes, two by direct extension. One of the three positive nodes shows extranodal spread. => 3, 14
+Metastatic carcinoma in 3 of 14 lymph nodes.|Page 1 of 3|Printed 4/12 => 3, 14
+Metastatic carcinoma in two oftwelve lymphnodes => 2, 12
+lymph nodes (2/1O) => 2, 10
+Three tumor-free lymph nodes => 0, 3
+Metastatic carcinoma is not identified in 12 lymph nodes => 0, 12
+Twelve lymph nodes fail to show metastatic carcinoma => 0, 12
+Twelve lymph nodes were examined for metastases and all are negative => 0, 12
+Twelve lymph nodes are identified adjacent to the tumor => -, 12
+Metastatic carcinoma in two of twelve lymph nodes. The remaining ten lymph nodes are negative. => 2, 12
+Metastatic carcinoma in at least two of twelve lymph nodes => 2, 12
+Lymph nodes. Number examined: I2. Number involved: O. Distant => 0, 12
+Diagnosis: Metastatic carcinoma in 2 of 12 lymph nodes.|Microscopic description: Three of twelve lymph nodes are positive. => 2, 12
+A. Whipple: 2 of 9 lymph nodes positive|B. Portal: six lymph nodes, negative|C. Hepatic: three lymph nodes, negative|D. Coeliac: three lymph nodes, negative => 2, 21
+Metastatic carcinoma in 3 of 20 lymph nodes|Synoptic report|Number examined: 18|Number involved: 2 => 2, 18
+pN1: regional 1 mph node metastasis|Number examined: 12|Number involved: 2 => 2, 12
+LYMPH NODES (ALL PARTS):|Metastatic carcinoma in 7 of 28 lymph nodes|2) Node: one lymph node, negative => 7, 28
+pT3 pN0|Number of nodes examined: 14 => 0, 14
+A. Node: 1 of 1 lymph node positive|B. 4 of 18 lymph nodes are positive, including the hepatic node (see part A) => 4, 18
 """)])  # fmt: skip
 def test_nodes(text, expected):
     assert read(text, "nodes_positive", "nodes_examined") == expected
@@ -230,6 +296,7 @@ Lymphovascular invasion could not be identified => absent, -
 PERINEURAI INVASTON: REGATIVE => -, absent
 Portal venous invasion is present => -, -
 Perineural invasion: absent|Addendum: on review, perineural invasion is present. => -, present
+Perineural sheath infiltration and lymphangiosis carcinomatosa => present, present
 """)])  # fmt: skip
 def test_invasion(text, expected):
     assert read(text, "lvi", "pni") == expected

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from moltwin.pathology.entities import Entity, Span
-from moltwin.pathology.fields.node_counts import Count, read_counts
+from moltwin.pathology.fields.node_counts import read_counts
 from moltwin.pathology.fields.node_totals import total_nodes
+from moltwin.pathology.fields.node_words import Count
 from moltwin.pathology.mentions import Finding, Mention
 from moltwin.pathology.numerals import in_digits
 from moltwin.pathology.page import FINAL, GROSS, Page

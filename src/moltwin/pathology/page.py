@@ -9,7 +9,7 @@ from functools import cache
 from moltwin.pathology.checklists import without_unticked
 from moltwin.pathology.entities import Span
 from moltwin.pathology.sections import Kind, Section, find_sections
-from moltwin.pathology.spelling import mended
+from moltwin.pathology.spelling import mended, with_digits
 
 FINAL: tuple[Kind, ...] = ("diagnosis", "addendum")
 GROSS: tuple[Kind, ...] = ("gross",)
@@ -34,6 +34,7 @@ _NEVER_FIRST = {
 }  # fmt: skip
 _FIRST_WORD = re.compile(r"[A-Za-z]{0,15}")
 _JOINS = re.compile(r"\( ?[\dO]{1,3} ?[/)]|(?i:lymph ?nodes?,? (?:\(\d|are|is|neg|pos|with|free))")
+_ENDS_IN_A_COUNT = re.compile(r"(?i)\b(?:in|of|involving) (?:\d\d?|[a-z-]{3,13}(?: \(\d+\))?)$")
 _NO_STARTS = re.compile(r"(?:^- ?|[,;] ?|\b(?:IS|ARE|WAS|WITH|AND|BUT|SHOWS?) )NO$")
 _DECIMALS = re.compile(r"\d ?(?:[xX] ?\d|[cC][mM]\b)")
 _HYPHENATED = re.compile(r"[a-z]{2}-\r?\n *[a-z]")
@@ -47,7 +48,7 @@ class Page:
         plain = without_unticked(original).replace("_", " ")
         if not plain.isascii():
             plain = _NOT_ASCII.sub(lambda sign: _in_ascii(sign[0]), plain)
-        self.cased, self._starts, self._origins = _joined(plain)
+        self.cased, self._starts, self._origins = _joined(with_digits(plain))
         self.text = mended(self.cased.lower())
         self.sections = find_sections(self.cased, self.text)
         self._section_starts = [section.start for section in self.sections]
@@ -139,6 +140,7 @@ def _gap(words: str, run: str, following: str, starts_line: bool, uncased: bool)
         return "\n" if following[1].isupper() or _is_label(following) else " "
     word = _FIRST_WORD.match(following)
     joins = (word and word[0].lower() in _NEVER_FIRST) or _JOINS.match(following)
+    joins = joins or (following[:7].lower() == "lymph n" and _ENDS_IN_A_COUNT.search(words[-30:]))
     return " " if joins and not _is_label(following) else "\n"
 
 

@@ -9,7 +9,7 @@ from moltwin.pathology.fields.invasion import any_present, read_arterial, read_i
 from moltwin.pathology.fields.margins import margin_status, read_margins
 from moltwin.pathology.fields.node_counts import read_counts
 from moltwin.pathology.fields.node_totals import total_nodes
-from moltwin.pathology.fields.size import read_size
+from moltwin.pathology.fields.size import read_size, undetermined_size
 from moltwin.pathology.fields.tnm import read_codes
 from moltwin.pathology.fields.tumour import histological_type, read_appearance, read_histology
 from moltwin.pathology.mentions import Finding, Mention, choose
@@ -57,12 +57,13 @@ def settle(page: Page, name: str, mentions: list[Mention]) -> Finding | None:
         return any_present(page, mentions)
     if name == "margin":
         return margin_status(page, mentions)
-    if (
-        name == "size_mm"
-        and len({m.value for m in mentions}) > 1
-        and min(m.rank for m in mentions) > 1
-    ):
-        return Finding(None, tuple(m.span for m in mentions), "several sizes may be the tumour's")
+    if name == "size_mm":
+        is_gross = all(page.section(m.span[0]).kind == "gross" for m in mentions)
+        if is_gross and (undetermined := undetermined_size(page)):
+            return undetermined
+        if len({m.value for m in mentions}) > 1 and min(m.rank for m in mentions) > 1:
+            spans = tuple(m.span for m in mentions)
+            return Finding(None, spans, "several sizes may be the tumour's")
     if name == "histology":
         return histological_type(mentions)
     return choose(page, mentions, rivals=_RIVALS.get(name, 9))
@@ -72,8 +73,13 @@ def read_by_rule(page: Page) -> dict[str, Finding]:
     """Spans are in the page's text."""
     found = {name: settle(page, name, said) for name, said in find_mentions(page).items()}
     counts = read_counts(page, FINAL)
-    counts = counts or [c for c in read_counts(page, GROSS) if c.positive is not None]
+    if all(count.form == "implied" for count in counts):  # OCR may have lost a heading
+        gross = [c for c in read_counts(page, GROSS) if c.positive is not None or c.form == "label"]
+        counts = gross or counts
     found |= total_nodes(page, counts)
+    category = found.get("n_reported")
+    if category and category.value == "N0" and "nodes_examined" in found:
+        found.setdefault("nodes_positive", Finding(0, category.spans[:1]))
     found["procedure"] = found["procedure"] or specimen.read_biopsy(page)
     found["organ"] = organ.read_organ(page, found["procedure"])
     if found["organ"] and found["organ"].value == organ.ELSEWHERE:

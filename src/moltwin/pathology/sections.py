@@ -72,6 +72,13 @@ def find_sections(cased: str, text: str) -> list[Section]:
         stands_alone = text.startswith(("\n", ":"), read) and not text.endswith("see ", 0, at)
         if text.endswith(_IN_A_SENTENCE, 0, at) and not stands_alone:
             continue
+        if (
+            heading[0].startswith("frozen")
+            and text.startswith("\n", read)
+            and at
+            and text[at - 1] != "\n"
+        ):
+            continue  # it ends a sentence
         found: Kind = heading.lastgroup  # type: ignore[assignment]
         if found == "superseded" and not _DIAGNOSED.search(text, max(at - 5000, 0), at):
             found = "diagnosis"  # nothing above it has taken its place

@@ -9,7 +9,7 @@ from moltwin.pathology.polarity import ABSENT, PRESENT, cue_before, presence
 from moltwin.pathology.sections import Kind
 
 _TERMS = {
-    "pni": r"(?:peri|intra|endo)[ -]?neur[ai]{1,2}l|neural"
+    "pni": r"(?:peri|intra|endo)[ -]?neur[ai]{1,2}l(?: sheaths?)?|neural"
     r"|nerves?(?: sheaths?| bundles?| fib[a-z]+)?",
     "lvi": r"(?:[a-z]?ngio|lympho?|micro|hae?mo?|intra)?[ -]{0,2}(?:vasc?ular|lymphatics?|venous)"
     r"|(?:blood|lymph|small|large)[ -]vessels?|vessels?|capillary|angio|lymph(?= ?(?:/|and|or))",
@@ -21,7 +21,7 @@ _JOIN = (
 )
 _INVASION = (
     r"(?:[il]n ?vas[il] ?(?:ons?|ve(?= ?:))|permeation|infiltration|involvement|spread"
-    r"|embol[a-z]+|growth|propagations?|extension)"
+    r"|embol[a-z]+|growth|sheathing|propagations?|extension)"
 )
 _ANCHOR = re.compile(r"neur[ai]|nerve|vasc?ul|lymphat|venous|vessel|angio|pni\b|lvs?i\b|capillary")
 _PHRASE = re.compile(

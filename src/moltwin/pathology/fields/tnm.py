@@ -10,20 +10,28 @@ from moltwin.pathology.sections import Kind
 # OCR reads 0 as O, and 1 as I or l.
 _DIGITS = str.maketrans("oil!x", "0111X")
 _T = re.compile(
-    r"t(?: ?\)? ?[:=-] ?| )?(is|[0-4x]|[il!o](?![a-mo-z]{2}))(?:[a-d][12]?|mi)?"
+    r"t(?: ?\)? ?[:=-] ?| )?(is|[0-4x]|[il!o](?![a-mo-z]{2}))(?:[a-d][12]?|mi|m(?=,| \(| p))?"
     r"(?![\da-km-z]|\.\d|%)|t ?([0-4il])[a-d]?(?=p?[nm] ?[\dxoil])"
 )
 _T_PREFIX = re.compile(r"(?:(?<![a-z])(?:[yrma]{1,2} ?)?\(?p ?|yp|(?<![a-z\d])y?|ajcc ?p?)$")
+_RUN_ON = re.compile(r"p(?=T\d)")  # as in `stagepT3`
 _N_OR_M = re.compile(
     r"p(?<![a-xz]p) ?([nm]|h(?=[01oil] ?:))(?: ?\)? ?[:=] ?| |-)?([0-3xoil!])(?:[a-c]|mi)?"
     r"(?![\da-ln-oq-z]|\.\d)"
 )
 _BARE = re.compile(r"([nm])(?<![a-z\d].)([0-3x]|(?<=\b[nm] [nm])o)[a-c]?(?![\da-z]|\.\d)")
 _NEXT_CODE = re.compile(
-    r"(?: [a-d](?:/[b-d])?\b)?(?: ?\([^()\n]{1,14}\)){0,2}[ ,;:/\n-]{0,3}(?:y?p ?|c)?"
-    r"(pn|[nmlvrg]|(?<=p)h) ?([0-4xoil!])(?:[a-c]|mi)?(?:i[+-])?"
-    r"(?=[^a-z\d]|$|p?[nmlvrg][\dxoil]|mn/a)"
+    r"(?: [a-d](?:/[b-d])?\b|, ?nos\b)?(?: ?\([^()\n]{1,14}\)){0,2}[ ,;:/\n-]{0,3}(?:y?p ?|c)?"
+    r"(pn|[nmlvrg]|(?<=p)h)(?: ?[:=](?= ?[\dx] ?(?:[\n,;]|[mn] ?[:=])))? ?([0-4xoil!])"
+    r"(?:[a-c]|mi)?(?:i[+-])?"
+    r"(?=[^a-z\d]|$|p?[nmlvrg][\dxoil]|m ?n/a)"
 )
+# The label names the category, so OCR may have garbled its letter.
+_LABELLED = re.compile(
+    r"(?:\(p([tn])\)|\b([tn])[ -](?:stage|category|status))[ :;=\n]{1,3}"
+    r"(p?(?:[tn]|'1)?([0-4x]|(?<=n)[oil])[a-c]?)(?= ?[\n:,;])"
+)
+_DESCRIBES_T = re.compile(r"^\W*(?:primary tumou?r|extent of|tumou?r extent).*\($")
 _STAGING = re.compile(
     r"(?:stag(?:e|ed|ing)|pathologic(?:al)? [tnm]\b|tnm|ajcc|uicc|classif|categor"
     r"|primary tumou?r|extent|\(p?[tnm]\)|nodes?\b"
@@ -55,6 +63,16 @@ def read_codes(page: Page, kinds: tuple[Kind, ...]) -> dict[str, list[Mention]]:
             letter = match[1].replace("h", "n")
             _add(found, letter, match[2], match.span(), 1)
             _read_rest(page, match.end(), {letter}, found, taken)
+    for match in (
+        page.find(_LABELLED, kinds) if not (found["t_reported"] and found["n_reported"]) else ()
+    ):
+        letter = match[1] or match[2]
+        if not found[f"{letter}_reported"] and page.cased[match.start(3) : match.end()] not in (
+            "No",
+            "no",
+        ):
+            taken.add(match.start(4))
+            _add(found, letter, match[4], match.span(), 2)
     if "gross" not in kinds:  # there, N1 and R2 name blocks
         for match in page.find(_BARE, kinds):
             if match.start(2) not in taken and _STAGING.search(page.behind(match.start(), 45)):
@@ -78,7 +96,8 @@ def _read_string(
     page: Page, match: re.Match[str], found: dict[str, list[Mention]], taken: set[int]
 ) -> None:
     at, digit = match.start(), match[1] or match[2]
-    if not (prefix := _T_PREFIX.search(page.text, max(at - 6, 0), at)):
+    prefix = _T_PREFIX.search(page.text, max(at - 6, 0), at)
+    if not (prefix := prefix or _RUN_ON.match(page.cased, at - 1)):
         return
     has_p, is_capital = "p" in prefix[0], page.cased[at] == "T"
     is_plain = len(match[0]) == len(digit) + 1 or match[0][1] not in " :=-)"
@@ -94,8 +113,8 @@ def _read_string(
         digit.isdigit() or (is_capital and digit != "o") or page.cased[at - 1 : at + 1] == "pT"
     )
     if not in_string and not (has_p and is_clear):
-        labelled = is_plain and digit.isdigit() and _STAGING.search(page.behind(at, 45))
-        if not labelled or page.section(at).kind == "gross":
+        labelled = _STAGING.search(page.behind(at, 45)) or _DESCRIBES_T.match(page.before(at))
+        if not (is_plain and digit.isdigit() and labelled) or page.section(at).kind == "gross":
             return
     span = (prefix.start() + 4 * prefix[0].startswith("ajcc"), match.end())
     _add(found, "t", digit, span, 0 if in_string else 1 if has_p else 2)
@@ -117,7 +136,7 @@ def _read_rest(
         if letter in seen or (code[2].isalpha() and not _is_misread_digit(page, code)):
             return
         start = code.start(1) - (page.text[code.start(1) - 1] == "p")
-        if page.text[start - 1] != "c":
+        if start == end or page.text[start - 1] != "c":  # `T1cN1` has no clinical N
             _add(found, letter, code[2], (start, code.end()), 0)
         seen.add(letter)
         taken.add(code.start(2))
@@ -133,7 +152,8 @@ def _is_misread_digit(page: Page, code: re.Match[str]) -> bool:
     word_follows = re.match(
         r" (?!p?m ?[01xoil]\b|[rg]\d|stage|ajcc)[a-z]", page.after(code.end(), 8)
     )
-    return page.cased[code.start(1)] == "N" and not word_follows
+    m_follows = re.match(r" ?p?m[01xo]\b", page.after(code.end(), 8))
+    return bool(m_follows) or (page.cased[code.start(1)] == "N" and not word_follows)
 
 
 def _add(
