@@ -105,7 +105,8 @@ class Model:
             for source, analyte in cohort.analytes.items()
             if not set(analyte.totals.added).isdisjoint(self.needs.get(source, ()))
         }
-        derived = {s for a in self.inputs.values() if a.derivation for s in scale_bound(a.derivation)}
+        derivations = [a.derivation for a in self.inputs.values() if a.derivation]
+        derived = set[str]().union(*map(scale_bound, derivations))
         aligned = {name for name, a in self.inputs.items() if a.conversion.alignment} - derived
         scales = {
             source: Expected.of(
