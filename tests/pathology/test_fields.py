@@ -297,6 +297,13 @@ PERINEURAI INVASTON: REGATIVE => -, absent
 Portal venous invasion is present => -, -
 Perineural invasion: absent|Addendum: on review, perineural invasion is present. => -, present
 Perineural sheath infiltration and lymphangiosis carcinomatosa => present, present
+Lymphovascular invasion: N|Perineural invasion: Y => absent, present
+The sections fail to show perineural invasion => -, absent
+Perineural invasion was looked for but not found => -, absent
+Perineural invasion has not been demonstrated => -, absent
+Perineural invasion not ident ified => -, absent
+Perineural invasion is not convincing => -, -
+Stains were done to evaluate for lymphovascular invasion => -, -
 """)])  # fmt: skip
 def test_invasion(text, expected):
     assert read(text, "lvi", "pni") == expected

@@ -129,7 +129,10 @@ def _between_reports(
 
 def _stage(values: dict[str, Any], eighth_edition: bool, mor_model: MorModel | None) -> Stage:
     if values["organ"] != PANCREAS:
-        raise InputError("this is not a report of a pancreatic tumour, as far as its words show.")
+        raise InputError(
+            "this is not a report of a pancreatic tumour, as far as its words show. If it is one, "
+            "correct organ to pancreas."
+        )
     signs = [
         values[name]
         for name in ("histology", "t_reported", "n_reported", "grade", "nodes_positive")

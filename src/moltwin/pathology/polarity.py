@@ -8,41 +8,49 @@ from moltwin.pathology.page import Page
 PRESENT, ABSENT = "present", "absent"
 
 _SEEN = (
-    r"(?:i ?denti|present\b|seen|noted|observed|found|detected|evident|demonstrat|appreciat"
-    r"|apparent)"
+    r"(?:i ?den ?t|a feature|present\b|seen|noted|observed|found|detected|evident|demonstrat"
+    r"|appreciat|apparent)"
 )
 _DOUBT = (
     r"indeterminate|equivocal|suspicious|suspected|suggestive|possibl[ey]|probabl[ey]|uncertain"
     r"|questionable|concerning|worrisome|can ?not (?:be )?(?:entirely |completely )?"
     r"(?:exclud|rul|determin|assess|evaluat)|not (?:be )?(?:excluded|ruled out)|rule out"
+    r"|to (?:evaluate|assess|exclude|look for)"
 )
 _UNSTATED = (
     r"not (?:specified|applicable|assess|evaluat|reported|stated|known)|n/a|unknown"
     r"|(?:present|yes) ?(?:/|or) ?(?:absent|no)|(?:absent|no) ?(?:/|or) ?(?:present|yes)"
 )
 _FILLER = (
-    r"(?:is|are|was|were|has been|also|both|focal(?:ly)?|extensive(?:ly)?|multifocal(?:ly)?|highly"
+    r"(?:is|are|was|were|ha(?:s|ve)(?: been)?|(?:sought|looked for) but|also|both"
+    r"|focal(?:ly)?|extensive(?:ly)?|multifocal(?:ly)?|highly"
     r"|definite(?:ly)?|clearly|prominent(?:ly)?|widely|status|by (?:tumou?r|carcinoma)|foci|areas)"
 )
 _VERDICT = re.compile(
     rf"(?: ?\((?!not? |present|absent)[^()\n]{{1,70}}\))?(?P<gap>(?:[ :;=?.-]|\n(?!-)){{0,6}}\(?)"
     rf"(?:{_FILLER},? ){{0,4}}(?:(?P<unstated>{_UNSTATED})|(?P<uncertain>{_DOUBT})"
     rf"|(?P<absent>(?:could |can)?not ?(?:[a-z]{{4,13}}ly |been |be )?{_SEEN}|not(?= ?(?:\n|$))"
-    r"|absent|undetected"
+    r"|absent|undetected|lacking|(?<=: )n(?=\n|$)"
     r"|negative(?! for)|neg\b"
     r"|none\b|nil\b|no(?= ?(?:[\n,;)(]|$|evidence\b(?! of)|[a-z -]{1,30}:))|\(?-\)|0\b(?! ?[/.]))"
-    rf"|(?P<present>{_SEEN}|positive(?! for)|yes\b|\(?\+|(?:extensive|focal|multifocal)"
+    rf"|(?P<present>{_SEEN}|positive(?! for)|yes\b|(?<=: )y(?=\n|$)|\(?\+"
+    r"|(?:extensive|focal|multifocal)"
     r"(?=\n|$|,)))[a-z]*"
 )
 _CUE = re.compile(
     rf"\b(?:(?P<uncertain>{_DOUBT})|(?P<absent>no|not|without|negative for|free (?:of|from)|neither"
-    r"|nor|absence of|lacks?|lacking|uninvolved by)\b|(?P<present>but|however|although|though|"
+    r"|nor|absence of|lacks?|lacking|uninvolved by|fail(?:s|ed)? to)\b"
+    r"|(?P<present>but|however|although|though|"
     r"positive for|presence of|there (?:is|are)(?! no)|(?:and|,) with|with"
     r"(?= (?:exten|foc|promin|peri"
     r"|lymph|angio|vasc)))\b)|(?P<end>[;:]|(?:identified|seen|present|noted|found|negative),? "
     r"(?!f|n?or|in ))"
 )
 _STACKED = re.compile(r"(?:[a-z][^\n:]{2,50}: ?\n){2,12}")
+_UNREAD_DENIAL = re.compile(r" (?:[a-z]+ ){0,2}(?<!but )(?<!and )not (?!only)")
+_ANSWERS_BELOW = re.compile(
+    r"\n(?:[a-z -]{5,40} invasion\n){1,3}(?:present|absent|not ident|yes\n|no\n)"
+)
 _DESCRIBED = re.compile(r", (?:exten|foc|promin|wide|multi)")
 
 
@@ -102,7 +110,14 @@ def presence(page: Page, start: int, end: int) -> Mention | None:
         is_joined = not re.search(r" (?:but|while|whereas|although) ", late[0])
         if is_joined:
             return Mention(ABSENT, (start, end + late.end()))
+    if not cue and (_UNREAD_DENIAL.match(rest) or _is_bare_label(page, start, end)):
+        return None
     return Mention(PRESENT, (cue_start, end), 0 if cue else 1)
+
+
+def _is_bare_label(page: Page, start: int, end: int) -> bool:
+    """Names above a column of answers, when OCR has lost the colons."""
+    return not page.before(start).strip() and bool(_ANSWERS_BELOW.match(page.text, end))
 
 
 def _value_position(page: Page, start: int, end: int) -> int:

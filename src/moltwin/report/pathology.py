@@ -35,9 +35,10 @@ def extraction_verdict(result: Extraction) -> list[str]:
     flagged = f"{summary['flagged']:,} flagged for review" if summary["flagged"] else "none flagged"
     sentences = [
         f"Read {read}: {_counted(summary['patients'], 'patient')}, {flagged}.",
-        f"Staged by AJCC 8: {sum(ajcc8.values()):,}. By TNMor: {sum(tnmor.values()):,}"
-        + f", of whom {two:,} with two candidates, for low and high Mor" * bool(two)
-        + ".",
+        f"There is an AJCC 8 stage for {_counted(sum(ajcc8.values()), 'patient')}, and a TNMor "
+        f"stage for {sum(tnmor.values()):,}."
+        + f" For {two:,} it is one of two, depending on Mor."
+        * bool(two),
     ]
     if summary["unreadable"]:
         sentences.append(f"{_counted(summary['unreadable'], 'report')} could not be read.")

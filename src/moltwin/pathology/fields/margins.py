@@ -23,7 +23,7 @@ _BEFORE = re.compile(
     r"\b(?:(?P<R0>negative|clear|free|uninvolved)|(?P<R1>positive|involved)"
     r"|(?P<at>(?:present|identified|seen|(?:adeno)?carcinoma|tumou?r) (?:focally )?(?:at|on)"
     r"|involv(?:es?|ing|ement of)"
-    r"|(?:extends?|extending|extension) (?:focally )?(?:in)?to|reaches|infiltrat(?:es|ing)))"
+    r"|(?:extends?|extending|extension) (?:focally )?(?:in)?to|reach(?:es)?|infiltrat(?:es|ing)))"
     r" (?:(?!within|from|for|near|close|with|but|to |of [\d.])[a-z/()-]{1,18},? ){0,5}$"
 )
 _DENIED = re.compile(r"\b(?:no|not|without|nor)\b[a-z ]{0,40}$")
