@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage.feature import graycomatrix, graycoprops
 from skimage.measure import regionprops_table
-from skimage.segmentation import clear_border
+from skimage.segmentation import clear_border, expand_labels
 
 from benchmarks.common import DATA, show
 from moltwin.slides.features import nucleus_features
@@ -40,11 +40,13 @@ def peer(labels, stain):
     return table.join(pd.DataFrame(texture, table.index))
 
 
-def turned(labels, stain, degrees):
-    return (
-        ndimage.rotate(labels, degrees, order=0),
-        ndimage.rotate(stain, degrees, order=3, mode="reflect"),
-    )
+def turned(labels, stain, degrees, *, ragged=False):
+    """Outlines are interpolated, unless `ragged`: nearest pixels keep the old grid's steps."""
+    moved = ndimage.rotate(labels, degrees, order=0)
+    if not ragged:
+        inside = ndimage.rotate(ndimage.gaussian_filter((labels > 0) * 1.0, 0.6), degrees, order=1)
+        moved = expand_labels(moved) * (inside > 0.5)
+    return moved, ndimage.rotate(stain, degrees, order=3, mode="reflect")
 
 
 def halved(labels, stain):
@@ -75,6 +77,7 @@ def main(seed):
             "peer": theirs,
             "right angle": nucleus_features(np.rot90(labels), np.rot90(stain), MPP),
             "45 degrees": nucleus_features(*turned(labels, stain, 45), MPP),
+            "30 degrees, ragged": nucleus_features(*turned(labels, stain, 30, ragged=True), MPP),
             "any angle": nucleus_features(*turned(labels, stain, rng.uniform(10, 80)), MPP),
             "0.5 mpp": nucleus_features(*halved(labels, stain), 2 * MPP),
         }

@@ -89,13 +89,14 @@ def test_texture_matches_scikit_image(microns):
             )
         shares = matrix[:, :, 0, 0] / matrix.sum()
         a, b = np.indices(shares.shape)
-        centred, alone = a + b - ((a + b) * shares).sum(), stats.entropy(shares.sum(axis=0))
+        centred = a + b - ((a + b) * shares).sum()
         expected = {
             "sum_entropy": stats.entropy(np.bincount((a + b).ravel(), shares.ravel())),
             "difference_entropy": stats.entropy(np.bincount(abs(a - b).ravel(), shares.ravel())),
             "shade": np.cbrt((centred**3 * shares).sum()),
             "prominence": (centred**4 * shares).sum() ** 0.25,
-            "information": (2 * alone - stats.entropy(shares.ravel())) / alone,
+            "difference_deviation": np.cov(abs(a - b).ravel(), aweights=shares.ravel(), ddof=0)
+            ** 0.5,
         }
         for name, value in expected.items():
             assert row[f"texture_{name}_{microns}um"] == pytest.approx(value)

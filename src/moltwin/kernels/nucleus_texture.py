@@ -116,12 +116,11 @@ def _haralick(counts: Floats, row: Floats) -> None:
         variance += sums[both] * (both - 2 * mean) ** 2
         shade += sums[both] * (both - 2 * mean) ** 3
         prominence += sums[both] * (both - 2 * mean) ** 4
-    alone = _entropy(margin)
     row[0], row[1], row[2], row[3] = contrast, dissimilarity, homogeneity, np.sqrt(squares)
-    row[4] = (variance - contrast) / (variance + contrast) if alone > 1e-12 else 1.0
+    row[4] = (variance - contrast) / (variance + contrast) if variance + contrast > 1e-12 else 1.0
     row[5], row[6], row[7] = entropy, _entropy(sums), _entropy(differences)
     row[8], row[9] = np.cbrt(shade), prominence**0.25
-    row[10] = 2 - entropy / alone if alone > 1e-12 else 0.0
+    row[10] = np.sqrt(max(contrast - dissimilarity**2, 0.0))
 
 
 @kernel

@@ -35,7 +35,7 @@ _STAIN = {
 }  # fmt: skip
 _PAIRS = (
     "contrast", "dissimilarity", "homogeneity", "energy", "correlation", "entropy", "sum_entropy",
-    "difference_entropy", "shade", "prominence", "information",
+    "difference_entropy", "shade", "prominence", "difference_deviation",
 )  # fmt: skip
 _LENGTH_POWERS = (
     _SHAPE

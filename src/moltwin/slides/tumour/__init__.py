@@ -1,1 +1,1 @@
-"""Telling tumour from stroma."""
+"""The tumour mask: labels from a restain, and a DeepLabV3+ that learns them."""

@@ -1,0 +1,189 @@
+"""The commands that make tumour labels, and train, score and apply the tumour network."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer, echo
+
+import moltwin as mt
+from moltwin.cli.nuclei import Only, Without
+from moltwin.cli.options import Overwrite, Seed
+from moltwin.errors import InputError
+
+commands = Typer(no_args_is_help=True, help="Make, score or apply a network that finds tumour.")
+
+Folder = Annotated[
+    Path, Argument(metavar="FOLDER", help="With images/ID.png, masks/ID.png and any index.csv.")
+]
+IndexMpp = Annotated[
+    float | None, Option(metavar="MICRONS", help="The pixel size where index.csv has no mpp.")
+]
+SlideMpp = Annotated[
+    float | None, Option(metavar="MICRONS", help="The H&E's pixel size; the file's own by default.")
+]
+Network = Annotated[Path, Option(metavar="FILE.onnx", help="From `slides tumour train`.")]
+
+_DIGITS = 4
+
+
+@commands.command()
+def labels(
+    he: Annotated[Path, Argument(metavar="HE", help="An H&E slide or plain image.")],
+    ihc: Annotated[Path, Argument(metavar="IHC", help="The same section, restained with DAB.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder that the tiles are added to.")],
+    patient: Annotated[
+        str | None, Option(metavar="ID", help="For index.csv; the H&E's name by default.")
+    ] = None,
+    mpp: SlideMpp = None,
+    ihc_mpp: Annotated[
+        float | None,
+        Option(metavar="MICRONS", help="The IHC's pixel size; the file's own, or else --mpp."),
+    ] = None,
+    regions: Annotated[
+        Path | None, Option(metavar="FILE", help="ImageScope XML or GeoJSON, drawn on the H&E.")
+    ] = None,
+    classes: Annotated[
+        str, Option(metavar="A,B", help="The regions to use; those called tumour, or else all.")
+    ] = "",
+    threshold: Annotated[
+        float, Option(metavar="DENSITY", help="The least optical density of DAB in tumour.")
+    ] = 0.15,
+    tile_px: Annotated[int, Option(metavar="N", help="Pixels across a tile.")] = 256,
+    tile_mpp: Annotated[float, Option(metavar="MICRONS", help="The tiles' pixel size.")] = 1.0,
+    tiles: Annotated[int, Option(metavar="N", help="The most to draw from this slide.")] = 300,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Make labelled tiles from an H&E and its cytokeratin restain. Run it once for each slide."""
+    from moltwin.slides.tumour.tiling import make_labels
+
+    made = make_labels(
+        he,
+        ihc,
+        out,
+        patient=patient,
+        mpp=mpp,
+        ihc_mpp=ihc_mpp,
+        regions=regions,
+        classes=[name.strip() for name in classes.split(",") if name.strip()],
+        threshold=threshold,
+        tile_px=tile_px,
+        tile_mpp=tile_mpp,
+        tiles=tiles,
+        seed=seed,
+        overwrite=overwrite,
+        progress=mt.TerminalProgress(),
+    )
+    share = made.table.tumour_fraction.mean()
+    lines = [f"Tiles in {out}: {len(made.table):,} more, {share:.0%} tumour."]
+    lines += [f"Left out as {reason}: {count:,}." for reason, count in made.left_out.items()]
+    echo("\n".join([*lines, f"Check the outlines before you train: {made.check}"]), err=True)
+
+
+@commands.command()
+def train(
+    folder: Folder,
+    out: Annotated[Path, Option(metavar="FILE.onnx", help="The file for the network.")],
+    mpp: IndexMpp = None,
+    only: Only = None,
+    without: Without = None,
+    network_mpp: Annotated[
+        float, Option(metavar="MICRONS", help="The pixel size at which the network works.")
+    ] = 1.0,
+    crop: Annotated[int, Option(metavar="N", help="Pixels across a training image.")] = 192,
+    encoder: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="ResNet-18 safetensors; timm/resnet18.a1_in1k is fetched if not given.",
+        ),
+    ] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Stop after this many batches.")] = None,
+    minutes: Annotated[
+        float | None, Option(metavar="N", help="Stop after this much CPU time.")
+    ] = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train DeepLabV3+ on labelled tiles. Keep some patients back with --without patient=A,B.
+
+    Run it again to resume. It needs the extra: pip install ".[neural]"
+    """
+    from moltwin.slides.training.examples import read_examples
+    from moltwin.slides.tumour import training
+
+    record = training.train(
+        read_examples(folder, mpp, only=only or (), without=without or ()),
+        out,
+        network_mpp=network_mpp,
+        crop=crop,
+        encoder=encoder,
+        steps=steps,
+        minutes=minutes,
+        seed=seed,
+        overwrite=overwrite,
+        progress=mt.TerminalProgress(),
+    ).onnx.record
+    echo(
+        f"Trained on {len(record['images']):,} images for {record['steps']:,} steps. Network: "
+        f"{out}. Score it on other patients with `moltwin slides tumour evaluate`.",
+        err=True,
+    )
+
+
+@commands.command()
+def evaluate(
+    folder: Folder,
+    network: Network,
+    mpp: IndexMpp = None,
+    only: Only = None,
+    without: Without = None,
+) -> None:
+    """Print each labelled image's IoU, F1 and accuracy, as CSV."""
+    from moltwin.slides.training.examples import read_examples
+    from moltwin.slides.tumour import evaluation
+    from moltwin.slides.tumour.inference import TumourNetwork
+    from moltwin.storage.tables import to_csv
+
+    result = evaluation.evaluate(
+        read_examples(folder, mpp, only=only or (), without=without or ()),
+        TumourNetwork.load(network),
+        progress=mt.TerminalProgress(),
+    )
+    echo(to_csv(result.table, digits=_DIGITS), nl=False)
+    pooled = result.pooled
+    echo(
+        f"All {len(result.table):,} images together: mean IoU {pooled.mean_iou:.3f}, accuracy "
+        f"{pooled.accuracy:.3f}, F1 {pooled.f1_tumour:.3f} for tumour and {pooled.f1_other:.3f} "
+        "for the rest.",
+        err=True,
+    )
+    if seen := result.table["trained_on"].sum():
+        echo(f"Note: the network was trained on {seen:,} of them, which flatters it.", err=True)
+
+
+@commands.command()
+def predict(
+    image: Annotated[Path, Argument(metavar="IMAGE", help="An H&E slide or plain image.")],
+    network: Network,
+    out: Annotated[Path, Option(metavar="MASK.png", help="255 for tumour, and 0 for the rest.")],
+    mpp: SlideMpp = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the tumour mask of one slide, as `slides features --tumour-masks` reads it."""
+    from moltwin.files import refuse_to_replace
+    from moltwin.slides.tumour import prediction
+    from moltwin.slides.tumour.inference import TumourNetwork
+
+    if out.suffix.lower() != ".png" or out.resolve() == image.resolve():
+        raise InputError(f"--out is {out}. Name a PNG file other than the image.")
+    refuse_to_replace(out, overwrite=overwrite)
+    found = prediction.predict(
+        image, TumourNetwork.load(network), mpp=mpp, progress=mt.TerminalProgress()
+    )
+    prediction.save_picture(found.mask.astype("uint8") * 255, out)
+    echo(
+        f"Tumour covers {found.tumour_mm2:.3g} of {found.tissue_mm2:.3g} square mm of tissue. "
+        f"Mask, at {found.mpp:.3g} microns per pixel: {out}",
+        err=True,
+    )
