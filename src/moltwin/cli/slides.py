@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
 from moltwin.cli import nuclei as nuclei_commands
+from moltwin.cli import tumour as tumour_commands
 from moltwin.cli.options import Overwrite, Seed
 from moltwin.errors import InputError
 
@@ -14,6 +15,7 @@ commands = Typer()
 slides = Typer(no_args_is_help=True, help="Measure the nuclei on H&E slides, or train networks.")
 commands.add_typer(slides, name="slides")
 slides.add_typer(nuclei_commands.commands, name="nuclei")
+slides.add_typer(tumour_commands.commands, name="tumour")
 
 _SHOWN_PROBLEMS = 20
 
@@ -71,7 +73,7 @@ def features(
     ] = None,
     qupath: Annotated[bool, Option("--qupath", help="Also write outlines as GeoJSON.")] = False,
     seed: Seed = 0,
-    jobs: Annotated[int | None, _option("N", "Workers; all cores, up to 8, by default.")] = None,
+    jobs: Annotated[int | None, _option("N", "Workers; all cores, up to 6, by default.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write 819 features of each patient's nuclei, as a table for a cohort folder.
