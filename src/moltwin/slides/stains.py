@@ -44,7 +44,7 @@ def to_rgb(amounts: Singles | Floats, stains: Floats = HE) -> Codes:
     """The inverse of `concentrations`."""
     densities = amounts.reshape(-1, 3).astype(np.float32) @ stains.astype(np.float32)
     levels: Singles = 255 * np.exp(densities * np.float32(-np.log(10)))
-    return _as_bytes(np.reshape(levels, amounts.shape))
+    return np.asarray(_as_bytes(levels).reshape(amounts.shape))
 
 
 def _as_bytes(levels: Singles | Floats) -> Codes:
