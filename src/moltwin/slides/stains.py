@@ -44,7 +44,7 @@ def to_rgb(amounts: Singles | Floats, stains: Floats = HE) -> Codes:
     """The inverse of `concentrations`."""
     densities = amounts.reshape(-1, 3).astype(np.float32) @ stains.astype(np.float32)
     levels: Singles = 255 * np.exp(densities * np.float32(-np.log(10)))
-    return np.asarray(_as_bytes(levels).reshape(amounts.shape))
+    return _as_bytes(levels).reshape(amounts.shape)
 
 
 def _as_bytes(levels: Singles | Floats) -> Codes:
@@ -56,7 +56,7 @@ def _stained(rgb: Codes) -> Codes:
     pixels = pixels[density(pixels).mean(axis=1) > _GLASS]
     if len(pixels) < _FEWEST_PIXELS:
         raise InputError("There is too little tissue to measure its stains. Use a larger region.")
-    return pixels
+    return np.asarray(pixels)
 
 
 def _one_colour() -> InputError:
