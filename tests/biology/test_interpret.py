@@ -75,6 +75,18 @@ def test_the_report(found, tmp_path):
         mt.interpret(result, cohort.take(cohort.patients[1:]), SETS)
 
 
+def test_the_search_command_takes_gene_sets(command, folder, tmp_path):
+    gmt, out = tmp_path / "sets.gmt", tmp_path / "out"
+    asked = "search", folder, "--analytes", "rna", "--cv", "4x1", "--no-nested", "--out", out
+    refused = command(*asked, "--gene-sets", gmt)
+    assert (refused.code, "no such file" in refused.err, out.exists()) == (2, True, False)
+    gmt.write_text("".join("\t".join([name, "", *genes]) + "\n" for name, genes in SETS.items()))
+    ran = command(*asked, "--gene-sets", gmt)
+    assert ran.code == 0, ran.err
+    assert pd.read_csv(out / "biology" / "gene_sets.csv")["gene_set"][0] == "<u>0"
+    assert "The biology behind the winner" in (out / "report.html").read_text(encoding="utf-8")
+
+
 def test_a_winner_without_genes(cohort, tmp_path):
     result = searched(cohort, analytes="protein,clinical", endpoint="18m")
     biology = mt.interpret(result, cohort, SETS)

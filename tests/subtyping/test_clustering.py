@@ -24,13 +24,13 @@ def golub(data):
     return pd.read_csv(data / "reference" / "golub_expression.csv", index_col=0)
 
 
-def found_in(tables, method="nmf"):
+def found_in(tables, method="nmf", ranks="2-4", most=1500):
     """The choice, and the labels by patient."""
     patients = next(iter(tables.values())).index
     analytes = mt.Cohort(None, tables).analytes
-    profiles = {name: Profiles.of(name, own, patients, 1500) for name, own in analytes.items()}
+    profiles = {name: Profiles.of(name, own, patients, most) for name, own in analytes.items()}
     found = discover(
-        profiles, Settings.of(method, "2-4", None, 10, 1500), 0, mt.Runner(1), brief=True
+        profiles, Settings.of(method, ranks, None, 10, most), 0, mt.Runner(1), brief=True
     )
     return found, pd.Series(found.labels(found.choice.k), patients[found.clustered])
 
@@ -95,6 +95,20 @@ def test_golub_splits_into_its_leukaemias(data, golub, form):
     assert found.choice.k in (2, 3)
     for rank, truth in ((2, samples["diagnosis"]), (3, samples["diagnosis"] + samples["cell"])):
         assert Agreement.of(pd.Series(found.labels(rank), golub.columns), truth).matched >= 36
+
+
+def test_the_ranks_tried_do_not_change_the_clusters(data, golub):
+    samples = pd.read_csv(data / "reference" / "golub_samples.csv", index_col=0)
+    _, labels = found_in({"rna": golub.T}, ranks="2")
+    assert Agreement.of(labels, samples["diagnosis"]).matched >= 36
+
+
+@pytest.mark.parametrize("shares", [(0.47, 0.45, 0.08), (1,)])
+def test_of_many_z_scores_the_markers_are_kept_and_noise_stays_noise(shares):
+    logs, truth = made.planted(shares, genes=1000)
+    found, labels = found_in({"rna": (logs - logs.mean()) / logs.std()}, "consensus", most=200)
+    assert found.choice.k == len(shares)
+    assert rand(labels, truth) > 0.95
 
 
 FORMS = {

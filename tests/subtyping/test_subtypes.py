@@ -117,13 +117,15 @@ def test_a_few_absent_genes_are_left_out_and_many_are_refused(result, new, caplo
     assert predicted(result.model, sparse)["subtype"].isna().tolist() == [True, False]
 
 
-def test_a_model_of_z_scores_refuses_logarithms(first, new):
+@pytest.mark.parametrize("name", ["rna", "assay"])
+def test_a_model_of_z_scores_takes_a_shift_and_refuses_logarithms(first, new, name):
     logs = first[0]
-    z = mt.Cohort(None, {"rna": (logs - logs.mean()) / logs.std()})
+    z = mt.Cohort(None, {name: (logs - logs.mean()) / logs.std()})
     model = mt.subtypes(z, method="consensus", **QUICK).model
-    assert (predicted(model, (new[0] - logs.mean()) / logs.std())["subtype"] == new[1]).all()
+    shifted = 1.5 * (new[0] - logs.mean()) / logs.std() + 2
+    assert (model.predict(mt.Cohort(None, {name: shifted}))["subtype"] == new[1]).all()
     with pytest.raises(mt.InputError, match="far above zero"):
-        predicted(model, new[0])
+        model.predict(mt.Cohort(None, {name: new[0]}))
 
 
 def test_a_damaged_model_is_refused(result, tmp_path):
@@ -173,6 +175,38 @@ def test_the_command_finds_describes_and_replicates(command, first, new, tmp_pat
     assert command("subtypes", tmp_path / "first", "--out", out, "--k", "2").code == 2
 
 
+def test_predict_and_groups_take_a_subtype_model(command, result, new, tmp_path):
+    result.model.save(model := tmp_path / "m.mtw")
+    folder = write_folder({"clinical": clinical_of(new[1]), "rna": new[0]}, tmp_path / "new")
+    new[0].iloc[[-1]].to_csv(tmp_path / "one.csv")
+    assert command("predict", model, tmp_path / "one.csv").table["subtype"].tolist() == [3]
+    refused = command("predict", model, folder, "--months", "12")
+    assert (refused.code, "Leave out --months" in refused.err) == (2, True)
+
+    ran = command("groups", folder, "--by", model, "--out", tmp_path / "out")
+    assert ran.code == 0, ran.err
+    assert pd.read_csv(tmp_path / "out" / "groups.csv").iloc[:, 1].tolist() == new[1].tolist()
+    assert list(json.loads((tmp_path / "out" / "summary.json").read_text())["not_valid"]) == [
+        "markers"
+    ]
+
+
+def test_search_and_fit_take_subtypes(command, first, new, tmp_path):
+    folder = write_folder({"clinical": clinical_of(first[1]), "rna": first[0]}, tmp_path / "first")
+    counts = write_folder({"rna": made.as_counts(new[0])}, tmp_path / "new")
+    asked = folder, "--subtypes", "rna", "--analytes", "subtypes", "--out"
+    ran = command("search", *asked, tmp_path / "out", "--cv", "3x1", "--no-nested")
+    assert ran.code == 0, ran.err
+    assert command("fit", *asked, tmp_path / "m.mtw").code == 0
+    for model in (tmp_path / "out" / "model.mtw", tmp_path / "m.mtw"):
+        risk = command("predict", model, counts).table["risk"]
+        assert risk[new[1] == 2].min() > risk[new[1] == 1].max()
+    refused = command(
+        "fit", folder, "--subtypes", "rna", "--analytes", "rna", "--out", folder / "m"
+    )
+    assert (refused.code, "Add subtypes" in refused.err) == (2, True)
+
+
 def test_noise_in_a_lone_table_is_reported_as_one_group(command, tmp_path):
     made.planted((1,), patients=40, genes=120)[0].to_csv(tmp_path / "table.csv")
     out = tmp_path / "out"
@@ -213,8 +247,9 @@ def test_each_fold_finds_subtypes_in_its_own_training_patients(first, new, monke
     found = mt.search(cohort, models="ridge_cox", **options)
     assert set(seen) == {66, 67, 100}
     found.model.save(tmp_path / "risk.mtw")
-    risk = predicted(mt.load(tmp_path / "risk.mtw"), new[0])["risk"]
-    assert risk[new[1] == 2].min() > risk[new[1] == 1].max()
+    for table in (new[0], made.as_counts(new[0]), made.on_another_platform(new[0]) + 9):
+        risk = predicted(mt.load(tmp_path / "risk.mtw"), table)["risk"]
+        assert risk[new[1] == 2].min() > risk[new[1] == 1].max()
 
 
 def test_a_fold_without_subtypes_has_no_features(first):

@@ -42,7 +42,8 @@ def describe_subtype_model(model: SubtypeModel) -> str:
         return f"No subtypes were found in the model's {patients}, so everyone is given subtype 1."
     reads = [
         f"{len(own.columns):,} features of {name} "
-        + ("as ranks within the patient" if name in model.any_scale else "on the training scale")
+        + ("as ranks within the patient" if own.ranked else "on the training scale")
+        + " (give z-scores or ratios, as in training)" * bool(own.ranked and own.expected)
         for name, own in model.inputs.items()
     ]
     return (

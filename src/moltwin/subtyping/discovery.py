@@ -18,6 +18,8 @@ from moltwin.tasks import Runner, Task, derive_seed
 
 FEW_RUNS = 8
 
+_TRIAL_RANKS = (2, 3, 4)  # always, so that a narrow --ranks does not change what NMF reads
+
 
 @dataclass(frozen=True, eq=False)
 class Discovery:
@@ -89,15 +91,17 @@ def discover(
         readings[f"{label} on fold changes"] = replace(readings[label], levels=levels)
     methods = {name: method_for(settings.method, blocks, own) for name, own in readings.items()}
     few = range(min(FEW_RUNS, settings.runs) if len(methods) > 1 else 0)
-    trials = {name: run_all(own, ranks, few, seed, runner, name) for name, own in methods.items()}
+    tried = sorted({*ranks, *(rank for rank in _TRIAL_RANKS if rank * least <= len(axes))})
+    trials = {name: run_all(own, tried, few, seed, runner, name) for name, own in methods.items()}
     best = label
     if few:
         tables = {
-            n: survey(by_rank(own, ranks, axes), {}, axes, least) for n, own in trials.items()
+            n: survey(by_rank(own, tried, axes), {}, axes, least) for n, own in trials.items()
         }
         best = max(tables, key=lambda name: _merit(tables[name]))
     rest = run_all(methods[best], ranks, range(len(few), settings.runs), seed, runner, best)
-    found, control = by_rank(trials[best] + rest, ranks, axes), {}
+    first = [labels[np.isin(tried, ranks)] for labels in trials[best]]
+    found, control = by_rank(first + rest, ranks, axes), {}
 
     if not brief:
         rng = np.random.default_rng(derive_seed(seed, "permuted"))

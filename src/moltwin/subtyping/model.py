@@ -41,6 +41,10 @@ class SubtypeInput:
     def check(self) -> None:
         require(self.scale.shape == (len(self.centroids.weights), len(self.columns)), "features")
 
+    @property
+    def ranked(self) -> bool:
+        return isinstance(self.scale, Ranked)
+
     def nearness(self, table: pd.DataFrame, place: str) -> pd.DataFrame:
         numbers = all_numbers(table.reindex(columns=self.columns), place)
         departures = self.scale.departures(np.ascontiguousarray(numbers.to_numpy(np.float32).T))
@@ -108,8 +112,8 @@ class SubtypeModel:
 
     @property
     def any_scale(self) -> list[str]:
-        """The tables that it reads as ranks within the patient."""
-        return [name for name, own in self.inputs.items() if isinstance(own.scale, Ranked)]
+        """The tables that it takes as counts, intensities or logarithms, from any platform."""
+        return [name for name, own in self.inputs.items() if own.ranked and not own.expected]
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         write_archive(self, Path(path), overwrite=overwrite)

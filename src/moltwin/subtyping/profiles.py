@@ -15,10 +15,12 @@ from moltwin.prepare.conversion import Conversion, Training, fit_steps
 from moltwin.prepare.recipes import ABUNDANCES, Recipe, recipe_for
 from moltwin.prepare.scaling import Scaling
 from moltwin.prepare.sieve import Sieve
+from moltwin.subtyping.structure import clear_axes, shares_on
 
 _ONE_ASSAY = 100  # features, from which a table of no known kind is taken to have one unit
 _FEWEST_FEATURES = 2
 _WIDEST = 0.9  # quantile of the features' SDs
+_EVENED = 0.7  # of the scatter that sampling alone gives to those SDs
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +32,13 @@ class Profiles:
     """
 
     analyte: Analyte
+    kind: str  # as it was treated
     measured: Singles
     conversion: Conversion
     scaling: Scaling
     unit: Floats
     centred: Singles
-    levels: Floats | None  # each feature's mean logarithm, if they are amounts of molecules
+    amounts: bool  # of molecules, on any scale
     description: str
     notes: list[str]
 
@@ -48,7 +51,10 @@ class Profiles:
         most: int,
         among: Collection[str] | None = None,
     ) -> Self:
-        """The `most` variable features, of all or of those `among`."""
+        """The `most` variable features, or those `among`.
+
+        Z-scores vary alike, so of them it keeps those that vary most with the others.
+        """
         table = analyte.table.loc[patients]
         measured = np.ascontiguousarray(table.to_numpy(np.float32).T)
         scale = analyte.scale or judge_scale(measured, analyte.kind)
@@ -81,23 +87,34 @@ class Profiles:
                 values -= level - level.mean()
                 steps.append("freed of each patient's overall level")
             unit, spread = scaling.sd, values.std(axis=1)
+        how = "most variable"
+        if among is None and usable > most and _evened(measured[scaling.kept]):
+            spread, how = shares_on(clear_axes(values), values), "most correlated"
         names = table.columns[scaling.kept].to_numpy(dtype=str)
         # Names break ties and give the order, so the order of columns does not matter.
         top = np.lexsort((names, -spread))
         top = top[:most] if among is None else top[np.isin(names[top], list(among))]
         top = top[np.argsort(names[top])]
-        chosen = f"The {most:,} most variable of {usable:,}" if usable > most else f"All {usable:,}"
+        chosen = f"The {most:,} {how} of {usable:,}" if usable > most else f"All {usable:,}"
         said = f"{chosen} usable features of {name} were {', '.join(steps[:-1])} and {steps[-1]}."
         conversion, scaling = conversion.take(top), scaling.take(top)
-        centred_already = np.abs(scaling.mean).mean() < scaling.sd.mean()  # z-scores and ratios
-        levels = scaling.mean if amounts and not centred_already else None
-        return cls(
-            analyte, measured, conversion, scaling, unit[top], values[top], levels, said, notes
-        )
+        unit, values = unit[top], values[top]
+        return cls(analyte, kind, measured, conversion, scaling, unit, values, amounts, said, notes)
 
     @property
     def columns(self) -> list[str]:
         return list(self.analyte.table.columns[self.scaling.kept])
+
+    @property
+    def levels(self) -> Floats | None:
+        """Each feature's mean logarithm, which z-scores and ratios of amounts have lost."""
+        mean, sd = self.scaling.mean, self.scaling.sd
+        return mean if self.amounts and np.abs(mean).mean() >= sd.mean() else None
+
+
+def _evened(measured: Singles) -> bool:
+    spread = np.nanstd(measured, axis=1)
+    return bool(spread.std() < _EVENED * spread.mean() / np.sqrt(2 * measured.shape[1]))
 
 
 def _first_steps(recipe: Recipe, conversion: Conversion, measured: Singles) -> list[str]:

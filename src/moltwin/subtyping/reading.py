@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import kl_div
 
 from moltwin.arrays import Floats, Singles
+from moltwin.subtyping.structure import shares_on
 
 # Features above this quantile of abundance weigh alike, as do those this many doublings below it.
 _FULL_WEIGHT, _WEIGHT_RANGE = 0.95, 8
@@ -28,9 +29,7 @@ class Reading:
     def of(cls, blocks: list[Singles], axes: Floats) -> Self:
         if not axes.size:
             return cls([np.ones(len(block), np.float32) for block in blocks], [None] * len(blocks))
-        unit = (axes / np.linalg.norm(axes, axis=0)).astype(np.float32)
-        weights = [np.square(b @ unit).sum(1) / np.square(b).sum(1).clip(1e-30) for b in blocks]
-        return cls(weights, [None] * len(blocks))
+        return cls([shares_on(axes, block) for block in blocks], [None] * len(blocks))
 
     def non_negative(self, blocks: list[Singles]) -> Singles:
         """Before the weights, every part of every analyte has the same divergence to explain."""

@@ -13,6 +13,7 @@ from moltwin.tasks import stop_if_cancelled
 MOST_AXES = 12
 
 _PERMUTATIONS, _MARGIN = 8, 3.5  # an axis must top their mean by this many SDs
+_TRACY_WIDOM = 2.02  # that law's 99th percentile
 _FAR = 5.0  # robust SDs
 _ROUNDS = 3
 
@@ -47,6 +48,19 @@ def real_axes(values: Singles, rng: np.random.Generator) -> Floats:
             return scores[:, :found]
         left -= np.outer(left @ axis / strength, axis).astype(np.float32)
     return scores
+
+
+def clear_axes(values: Singles) -> Floats:
+    """As `real_axes`, for features of equal variance, whose null is known (Johnstone, 2001)."""
+    roots, scores = np.sqrt(values.shape), components(values, MOST_AXES)
+    chance = roots.sum() ** 2 + _TRACY_WIDOM * roots.sum() * np.cbrt((1 / roots).sum())
+    return np.asarray(scores[:, np.square(scores).sum(axis=0) > chance * values.var()])
+
+
+def shares_on(axes: Floats, values: Singles) -> Singles:
+    """The share of each feature's variance that lies on the axes."""
+    unit = (axes / np.linalg.norm(axes, axis=0)).astype(np.float32)
+    return np.asarray(np.square(values @ unit).sum(1) / np.square(values).sum(1).clip(1e-30))
 
 
 def _strongest(values: Singles) -> float:

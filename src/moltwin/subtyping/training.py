@@ -1,6 +1,7 @@
 """Turning the clusters of a cohort into a model."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,14 +32,17 @@ def _input(own: Profiles, clustered: Mask, labels: Indices, k: int) -> tuple[Sub
     scale: Ranked | AsTrained = AsTrained.of(own)
     departures = scale.departures(measured)
     nearness = held_out_nearness(departures, labels, k)
-    if own.levels is not None and width >= _ENOUGH_TO_RANK:
+    if own.amounts and width >= _ENOUGH_TO_RANK:
         ranked = Ranked.of(own.measured[rows[:width]])
         ranks = ranked.departures(measured[:width])
         by_ranks = held_out_nearness(ranks, labels, k)
         if _accuracy(by_ranks, labels) >= _accuracy(nearness, labels) - _PRICE_OF_RANKS:
             scale, departures, nearness, rows = ranked, ranks, by_ranks, rows[:width]
     columns = list(own.analyte.table.columns[rows])
-    expected = None if isinstance(scale, Ranked) else Expected.of(own.analyte, sorted(set(columns)))
+    # The ranks of logarithms follow the genes' levels, of which z-scores tell the model nothing.
+    any_scale = isinstance(scale, Ranked) and own.levels is not None
+    analyte = replace(own.analyte, kind=own.kind)
+    expected = None if any_scale else Expected.of(analyte, sorted(set(columns)))
     return SubtypeInput(columns, scale, Centroids.of(departures, labels, k), expected), nearness
 
 
