@@ -71,7 +71,9 @@ def against_gseapy(seed):
     rows = {}
     for name, (own, other) in jobs.items():
         (found, ours), (theirs, peers) = timed(own), timed(other)
-        rows[name] = [f"{ours:.2f}", f"{peers:.2f}", f"{peers / ours:.1f}", "2", ""]
+        if peers < 1:  # too short to time once
+            ours, peers = (np.median([timed(job)[1] for _ in range(7)]) for job in (own, other))
+        rows[name] = [f"{ours:.3f}", f"{peers:.3f}", f"{peers / ours:.1f}", "2", ""]
         if "nes" in found:
             nes = theirs.res2d.set_index("Term")["NES"].astype(float)
             rows[name][-1] = f"{found.set_index('gene_set')['nes'].corr(nes):.4f}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +32,9 @@ class Membership:
                 "and a --max-size that is no smaller."
             )
         names = np.array(list(genes), dtype=object)
-        found = sorted(match_genes(gene_sets_of(gene_sets), names).items())
+        ready = isinstance(gene_sets, dict) and set(map(type, gene_sets.values())) == {list}
+        sets = cast(dict[str, list[str]], gene_sets) if ready else gene_sets_of(gene_sets)
+        found = sorted(match_genes(sets, names).items())
         most = min(most, len(names) - 1)
         return Membership(names, {name: at for name, at in found if least <= len(at) <= most})
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,7 @@ def over_representation(
     The columns are `gene_set`, `size` (its genes in the background), `overlap`, `expected`,
     `fold`, `p_value`, `q_value` and `genes`. Sets with no overlap are tested and kept.
     """
-    sets = Membership.of(gene_sets, sorted(set(map(str, background))), min_size, max_size)
+    sets = Membership.of(gene_sets, dict.fromkeys(map(str, background)), min_size, max_size)
     return overlaps(sets, [Draw(sets.among(genes), np.ones(len(sets.genes), dtype=bool))])
 
 
@@ -67,9 +68,8 @@ def overlaps(sets: Membership, draws: Sequence[Draw]) -> pd.DataFrame:
         if own not in tails:
             tails[own] = reduce(np.convolve, map(_chances, own, drawn, totals))[::-1].cumsum()[::-1]
         p_values[row] = min(tails[own][overlap[row]], 1.0)
-    shared: list[list[str]] = [[] for _ in range(count)]
-    for row, name in zip(owners[times > 0], sets.genes[genes[times > 0]], strict=True):
-        shared[row].append(name)
+    names, each = sets.genes[genes[times > 0]].tolist(), np.bincount(owners[times > 0], None, count)
+    shared = [" ".join(sorted(names[a:b])) for a, b in pairwise([0, *each.cumsum().tolist()])]
     table = pd.DataFrame(
         {
             "gene_set": list(sets.members),
@@ -79,7 +79,7 @@ def overlaps(sets: Membership, draws: Sequence[Draw]) -> pd.DataFrame:
             "fold": overlap / np.where(expected > 0, expected, np.nan),
             "p_value": p_values,
             "q_value": q_values(p_values),
-            "genes": [" ".join(sorted(names)) for names in shared],
+            "genes": shared,
         }
     )
     return table.sort_values("p_value", kind="stable", ignore_index=True)

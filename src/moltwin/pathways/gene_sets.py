@@ -4,6 +4,7 @@ import csv
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from itertools import chain, count, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -84,10 +85,12 @@ def locate_genes(genes: set[str], columns: Iterable[str]) -> dict[str, int]:
     Letter case is ignored unless either side spells the name in two ways, as Reactome does with
     the human `TAT` and the viral `tat`.
     """
-    positions = {name: position for position, name in enumerate(columns)}
-    if unmatched := genes - positions.keys():
-        spellings = Counter(name.casefold() for name in genes | positions.keys())
-        spare = {name.casefold(): at for name, at in positions.items() if name not in genes}
+    positions = dict(zip(columns, count()))
+    if unmatched := genes.difference(positions):
+        wanted = set(map(str.casefold, unmatched))
+        alike = [name for name in positions if name.casefold() in wanted]
+        spellings = Counter(map(str.casefold, [*unmatched, *alike]))
+        spare = {name.casefold(): positions[name] for name in alike if name not in genes}
         positions |= {
             gene: spare[key]
             for gene in unmatched
@@ -105,12 +108,15 @@ def respelt(table: pd.DataFrame, genes: list[str]) -> pd.DataFrame:
 
 
 def match_genes(sets: Mapping[str, list[str]], columns: Iterable[str]) -> dict[str, Indices]:
-    """The positions of each set's genes among the columns."""
-    positions = locate_genes(set().union(*sets.values()), columns)
-    return {
-        name: np.array([positions[gene] for gene in members if gene in positions], dtype=np.intp)
-        for name, members in sets.items()
-    }
+    """The positions of each set's genes among the columns, once each."""
+    lists = sets.values()
+    codes, genes = pd.factorize(np.fromiter(chain(*lists), object), use_na_sentinel=False)
+    names, owners = list(map(str, genes)), np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    positions = locate_genes(set(names), columns)
+    at = np.array([positions.get(name, -1) for name in names], dtype=np.intp)[codes]
+    kept = (at >= 0) & ~pd.Index(at * len(lists) + owners).duplicated()
+    at, ends = at[kept], np.bincount(owners[kept], minlength=len(lists)).cumsum().tolist()
+    return {str(n): at[a:b] for n, (a, b) in zip(sets, pairwise([0, *ends]), strict=True)}
 
 
 def require_matches(sets: Mapping[str, list[str]], columns: Collection[str], place: str) -> None:
