@@ -11,13 +11,16 @@ import warnings
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_selection import RFE
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import moltwin as mt
 from benchmarks.common import show
 from benchmarks.survival_folds import COHORTS, load
+from moltwin.cohort.resampling import make_plan
+from moltwin.panels.elimination import SINGLY
 from moltwin.stats.discrimination import concordance
 from tests.conftest import cohort_of
 from tests.panels.planted import sparse_tables
@@ -26,9 +29,12 @@ PATIENTS, FEATURES, MARKERS, FRESH = 300, 5000, 10, 2000
 
 
 def planted(seed, count):
+    """Every other cohort has log expression levels, and so needs reference features."""
     rows = []
     for number in range(count):
         tables, markers = sparse_tables(PATIENTS + FRESH, FEATURES, MARKERS, 1.5, (seed, number))
+        if number % 2:
+            tables["rna"] += np.linspace(5, 12, FEATURES)
         known = cohort_of({name: table[:PATIENTS] for name, table in tables.items()})
         result = mt.panel(known, seed=seed)
         fresh = {name: table[PATIENTS:] for name, table in tables.items()}
@@ -83,33 +89,53 @@ def tcga(seed, _):
     return [("TCGA panels minus the full model", "at least -0.015", f"{gap:+.4f}")]
 
 
+def peer_curve(model, features, labels, train, test, sizes):
+    """What RFECV does in one fold, at our sizes: by halves to 100 features, and then singly."""
+    known, new = np.split(
+        StandardScaler().fit(features[train]).transform(features)[[*train, *test]], [len(train)]
+    )
+    kept, scores = np.arange(features.shape[1]), []
+    for size in sorted({*sizes, *range(1, SINGLY)}, reverse=True):
+        kept = kept[:size]
+        model.fit(known[:, kept], labels[train])
+        if size in sizes and len(test):
+            scores.append(roc_auc_score(labels[test], model.predict_proba(new[:, kept])[:, 1]))
+        weights = abs(model.coef_[0]) if hasattr(model, "coef_") else model.feature_importances_
+        kept = kept[np.argsort(-weights)]
+    return scores
+
+
 def speed(seed, _):
-    """The peer is timed on one training set and scaled to all 16 that a nested 5x1 needs."""
+    """Nested 5x1: the peer has 20 inner training sets, 5 outer ones and the whole cohort.
+
+    It is timed on one of each kind (the forest on the smallest alone), and scaled. Our time is
+    that of all `panel`, with both routes, the full model and the intervals.
+    """
     tables, _ = sparse_tables(PATIENTS, FEATURES, MARKERS, 1.5, seed)
     options = {"endpoint": "status", "cv": "5x1", "runner": mt.Runner(1)}
     mt.panel(cohort_of(sparse_tables(60, 150)[0]), **options)  # loads the kernels
-    start = time.process_time()
-    result = mt.panel(cohort_of(tables), analytes="rna", **options)
+    cohort, start = cohort_of(tables), time.process_time()
+    result = mt.panel(cohort, analytes="rna", **options)
     own = time.process_time() - start
-    training = round(PATIENTS * (10 * 0.6 + 5 * 0.8 + 1) / 16)
     features, labels = tables["rna"].to_numpy(), tables["clinical"]["os_event"].to_numpy()
-    sizes, rows = sorted(result.curve["size"], reverse=True), []
+    folds, sizes = (
+        make_plan("5x1", cohort.patients, labels, seed).assignment[0],
+        result.curve["size"],
+    )
+    inner, outer, final = ((folds > f, folds == f) for f in (1, 0, -1))
     peers = {
-        "the paper's 100-tree forest": ("30 times", RandomForestClassifier(random_state=seed)),
-        "logistic regression": ("none", LogisticRegression()),
+        "the paper's 100-tree forest": (RandomForestClassifier(random_state=seed), [(26, inner)]),
+        "logistic regression": (LogisticRegression(), [(20, inner), (5, outer), (1, final)]),
     }
-    for name, (target, model) in peers.items():
-        start, kept = time.process_time(), features
-        for size in sizes[1:]:  # as ours: by halves to 100 features, and then one at a time
-            step = FEATURES if size >= 100 else 1
-            rfe = RFE(model, n_features_to_select=size, step=step)
-            rfe.fit(kept[:training], labels[:training]).predict_proba(kept[training:])
-            kept = rfe.transform(kept)
-        # Each stage's last fit is repeated as the next one's first, which one RFE would not do.
-        fits = sum(size >= 100 for size in sizes) + 99
-        peer = 16 * (time.process_time() - start) * fits / (fits + len(sizes) - 2)
+    rows = []
+    for name, (model, work) in peers.items():
+        peer = 0.0
+        for count, split in work:
+            start = time.process_time()
+            peer_curve(model, features, labels, *map(np.flatnonzero, split), set(sizes))
+            peer += count * (time.process_time() - start)
         measured = f"{peer / own:.1f} times ({own:.1f} s against {peer:.0f} s)"
-        rows.append((f"Faster than nested RFE with {name}", target, measured))
+        rows.append((f"Faster than nested RFE with {name}", "30 times", measured))
     return rows
 
 

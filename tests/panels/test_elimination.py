@@ -67,12 +67,32 @@ def test_sizes_rise_through_the_cap(least, room, more):
     assert (np.diff(sizes) > 0).all()
 
 
+def test_the_sparse_route_needs_no_margin_once_it_beats_the_full_model_too():
+    truth = np.arange(400.0)
+    held_out = HeldOut.sample(400 - truth, truth >= 0)
+    noise = np.random.default_rng(0).normal(size=400)
+    broad, sparse, better = (truth + spread * noise for spread in (150, 146, 100))
+    routes = np.stack([[broad] * 3, [sparse] * 3])
+    picked = [
+        choose(routes, full, (1, 2, 3), held_out, "c_index").route for full in (broad, better)
+    ]
+    assert picked == [1, 0]
+
+
+def test_a_curve_that_clearly_falls_is_cut_at_its_peak():
+    rng = np.random.default_rng(0)
+    parts = rng.normal(size=(30, 2000))
+    time = rng.exponential(size=2000) * np.exp(-parts[:4].sum(axis=0))
+    routes, held_out = np.stack([parts.cumsum(axis=0)] * 2), HeldOut.sample(time, time > 0)
+    assert choose(routes, parts[0], range(1, 31), held_out, "c_index").steps["plateau"] in (3, 4)
+
+
 def test_rules_find_where_the_signal_ends():
     rng = np.random.default_rng(0)
     parts = rng.normal(size=(12, 3000)) * np.array([1.0] * 4 + [0.02] * 8)[:, None]
     time = rng.exponential(size=3000) * np.exp(-parts[:4].sum(axis=0))
     routes = np.stack([rng.normal(size=parts.shape), parts.cumsum(axis=0)])
-    choice = choose(routes, range(1, 13), HeldOut.sample(time, time > 0), "c_index")
+    choice = choose(routes, routes[0, 0], range(1, 13), HeldOut.sample(time, time > 0), "c_index")
     assert choice.route == 1
     assert choice.steps.pop("best") >= 3
     assert choice.steps == {"plateau": 3, "knee": 3, "one-se": 3}

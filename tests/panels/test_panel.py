@@ -6,7 +6,7 @@ import pytest
 
 import moltwin as mt
 from moltwin.cohort import define_study
-from moltwin.panels import training
+from moltwin.panels import nesting, training
 from moltwin.panels.guide import ROUTES
 from moltwin.panels.restrictions import catalogue_of, preset
 from moltwin.stats.discrimination import concordance
@@ -77,6 +77,12 @@ def test_a_panels_columns_are_enough_and_the_command_resumes(command, tmp_path, 
     assert few.out == whole.out
     assert whole.table["risk"].std() > 0.5
 
+    assert "of the whole selection (nested)" in (out / "model_card.html").read_text()
+
+    sheet = pd.concat(narrow.values(), axis=1)
+    sheet.to_csv(tmp_path / "sheet.csv")
+    assert command("predict", out / "model.mtw", tmp_path / "sheet.csv").out == whole.out
+
     before = (out / "summary.json").read_text()
     monkeypatch.setattr(training, "_score_split", None)
     assert command(*arguments).code == 0
@@ -108,6 +114,37 @@ def test_reference_features_count_and_one_table_of_them_predicts(command, tmp_pa
     assert "rna" not in mt.panel(cohort_of(tables), max_size=8, **QUICK).model.needs
 
 
+def test_one_sheet_cannot_serve_two_analytes_that_share_a_name(tables, command, tmp_path):
+    tables["protein"] = tables["protein"].rename(columns={"prot3": "gene3"})
+    options = {"force": "rna:gene3,protein:gene3,age", "max_size": 3, **QUICK}
+    mt.panel(cohort_of(tables), **options).model.save(tmp_path / "model.mtw")
+    tables["clinical"][["age"]].join(tables["rna"]["gene3"]).to_csv(tmp_path / "sheet.csv")
+    ran = command("predict", tmp_path / "model.mtw", tmp_path / "sheet.csv")
+    assert ran.code == 2
+    assert "Save them as" in ran.err
+
+
+@pytest.mark.parametrize("offsets", [0.0, 2.0])
+def test_references_align_the_samples_that_need_it_and_blur_no_others(offsets, tmp_path, caplog):
+    tables, markers = sparse_tables(200, 100, 3, seed=2)
+    truth, rng = tables["rna"][markers], np.random.default_rng(0)
+    tables["rna"] += np.linspace(5, 12, 100) + offsets * rng.normal(size=(200, 1))
+    result = mt.panel(cohort_of(tables), analytes="rna", force=markers, max_size=13, **QUICK)
+    result.model.save(tmp_path / "model.mtw")
+    model = mt.load(tmp_path / "model.mtw")
+
+    def read(rna):
+        values = model.features(cohort_of(tables | {"rna": rna}))[0]
+        return pd.DataFrame(values.T, rna.index, model.inputs["rna"].columns)
+
+    assert read(tables["rna"]).corrwith(truth).min() > (0.8 if offsets else 0.99)
+    assert "off the training scale" not in caplog.text
+    elsewhere = read(1.5 * tables["rna"] + 4)
+    assert elsewhere.corrwith(truth).min() > 0.8
+    assert elsewhere.mean().abs().max() < 0.3
+    assert ("off the training scale" in caplog.text) == (not offsets)
+
+
 @pytest.mark.parametrize("route", ROUTES, ids=lambda route: route.name)
 def test_held_out_outcomes_change_nothing_and_the_rule_is_what_was_scored(route, tables):
     def trainer():
@@ -127,6 +164,14 @@ def test_held_out_outcomes_change_nothing_and_the_rule_is_what_was_scored(route,
     second = trainer()
     again = second.scores(route, second.fits(route, second.catalogue.analytes, (3, 20, 85)))
     assert np.array_equal(scores, again)
+
+
+def test_no_outer_fold_is_trained_on_or_scored_in_its_own_inner_loop(cohort):
+    problem = catalogue_of(define_study(cohort, {}), None, 0).problem
+    for plan in map(problem.plan, ("4x2", "13x1", "20x1")):
+        for split, inner in zip(plan.splits, nesting._inner(problem, plan), strict=True):
+            seen = np.concatenate([inner.held_out.patients, *map(inner.plan.train, inner.fits)])
+            assert not np.isin(plan.test(split), seen).any()
 
 
 def test_many_folds_and_workers_give_one_result():

@@ -25,7 +25,9 @@ from moltwin.panels.stand_ins import stand_in_table
 from moltwin.panels.tables import curve_table, marker_table
 from moltwin.panels.terms import Catalogue, Terms
 from moltwin.panels.training import Trainer
+from moltwin.prepare.leeway import Leeway
 from moltwin.prognosis.cautions import FEW_PER_CLASS
+from moltwin.prognosis.development import nested_estimation
 from moltwin.prognosis.locking import detached, locked
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.performance import Performance
@@ -133,15 +135,29 @@ def _on_everyone(
     return trainer.terms(route), trainer.fits(route, catalogue.analytes, work[1])
 
 
-def _model(study: Study, terms: Terms, fit: Fit, nested: Nested, performance: Performance) -> Model:
+def _model(
+    study: Study, terms: Terms, fit: Fit, nested: Nested, performance: Performance, rule: str
+) -> Model:
     problem, estimates = terms.fold.problem, nested.estimates
     scores, timed = estimates.uncalibrated, problem.kind == "survival"
     scale = calibrated(scores, estimates.judge.held_out, timed=timed)
-    rule = terms.rule(fit.used, fit.coef) if len(fit.used) else no_effect()
-    inputs, alone = detached(terms.fold, rule)
+    fitted = terms.rule(fit.used, fit.coef) if len(fit.used) else no_effect()
+    inputs, alone = detached(terms.fold, fitted)
     proven = performance.baselines["majority"].is_beaten(RANKING[problem.kind])
     chosen = Candidate(tuple(inputs or study.analytes), "panel" if proven else "unproven panel")
-    return locked(study, problem, chosen, inputs, alone, scale, scores, performance.metrics)
+    selection = (
+        "Features were eliminated recursively from a ridge regression on a guide score. "
+        f"Cross-validation chose the guide ({ROUTES[nested.choice.route].name}) and, by the {rule} "
+        "rule, the size."
+    )
+    how = nested_estimation(estimates.assessment.plan.name, performance, selection)
+    model = locked(study, problem, chosen, inputs, alone, scale, scores, performance.metrics, how)
+    if spared := [n for n, own in inputs.items() if isinstance(own.conversion.alignment, Leeway)]:
+        model.details["notes"].append(
+            f"The samples of {some(spared)} share a scale, so only those plainly off it are "
+            "aligned. For them, as on another platform, the panel will be less precise."
+        )
+    return model
 
 
 def _result(
@@ -157,7 +173,7 @@ def _result(
     metric, step = RANKING[problem.kind], nested.choice.steps[settings.rule]
     performance = Performance.of(estimates)
     terms, fits = runner.one(_on_everyone, catalogue, (route, sizes), "Training")
-    model = _model(study, terms, fits[step], nested, performance)
+    model = _model(study, terms, fits[step], nested, performance, settings.rule)
     scale = model.calibration
     slope = (scale if isinstance(scale, Calibration) else scale.scale).slope
     frequency = nested.trials.frequency(route, step, len(catalogue.columns))
@@ -203,7 +219,7 @@ def _result(
             *_cautions(study, catalogue, settings, model),
         ],
         settings=settings,
-        versions=versions(),
+        versions=model.details["versions"],
         input_hashes=study.hashes,
         fingerprint=runner.fingerprint,
     )

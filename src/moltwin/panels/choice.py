@@ -14,8 +14,10 @@ from moltwin.stats.metrics import HeldOut, merit, tally
 RULES = ("plateau", "best", "knee", "one-se")
 _ALIKE, _THE_SAME = 0.95, 0.99  # correlations
 _AS_GOOD = 0.002
-# Where the routes score alike, the broad one does better on new patients.
+# Where the routes score alike, the broad one does better on new patients; but it only imitates the
+# full model, so the sparse one needs no margin once it is ahead of that too.
 _SPARSE_MARGIN = 0.01
+_CLEARLY = 1.645  # standard errors
 
 
 @dataclass(frozen=True)
@@ -26,31 +28,42 @@ class Choice:
     steps: dict[str, int]
 
 
-def choose(scores: Floats, sizes: Sequence[int], held_out: HeldOut, metric: str) -> Choice:
-    """`scores` are routes x the allowed `sizes` x held-out entries."""
+def choose(
+    scores: Floats, full: Floats, sizes: Sequence[int], held_out: HeldOut, metric: str
+) -> Choice:
+    """`scores` are routes x the allowed `sizes` x held-out entries; `full` are the full model's."""
     merits = np.array([merit(metric, own, held_out) for own in scores]).clip(min=0)
     broad, sparse = merits[:, len(sizes) // 3 :].mean(axis=1)
-    route = int(sparse > broad + _SPARSE_MARGIN)
+    bar = np.clip(merit(metric, full[None], held_out)[0], broad, broad + _SPARSE_MARGIN)
+    route = int(sparse > bar)
     curve, own = merits[route], scores[route]
     best = int(curve.argmax())
-    width = half_width(tally(metric, own[[best]], held_out).residuals, held_out, pairwise=True)
-    error = float(np.nan_to_num(width[0])) / Z_95
+    residuals = tally(metric, own, held_out).residuals
+    (error,), paired = (
+        _errors(r, held_out) for r in (residuals[[best]], residuals - residuals[-1])
+    )
     # The point furthest above the line from guessing, with no marker, to the best at the cap.
     knee = np.argmax(curve - max(curve[best] - 0.5, 0) * np.array(sizes) / sizes[-1])
-    steps = _plateau(own, curve), best, int(knee), int(np.argmax(curve >= curve[best] - error))
+    within = int(np.argmax(curve >= curve[best] - error))
+    steps = _plateau(own, curve, paired), best, int(knee), within
     return Choice(route, dict(zip(RULES, steps, strict=True)))
 
 
-def _plateau(scores: Floats, curve: Floats) -> int:
+def _errors(residuals: Floats, held_out: HeldOut) -> Floats:
+    return np.asarray(np.nan_to_num(half_width(residuals, held_out, pairwise=True)) / Z_95)
+
+
+def _plateau(scores: Floats, curve: Floats, errors: Floats) -> int:
     """The first panel whose scores are the largest one's, or are like them and do as well as any.
 
-    Likeness needs no outcomes, so it guards against a peak of the curve that is only luck.
+    Likeness needs no outcomes, so it guards against a peak of the curve that is only luck. It is
+    not asked of a panel that beats the largest clearly, given the `errors` of the differences.
     """
     centred = scores - scores.mean(axis=1, keepdims=True)
     lengths = np.linalg.norm(centred, axis=1)
     likeness = centred @ centred[-1] / (lengths * lengths[-1]).clip(min=1e-12)
     smooth = np.convolve(np.pad(curve, 1, "edge"), [0.25, 0.5, 0.25], "valid")
-    alike = likeness >= _ALIKE
+    alike = (likeness >= _ALIKE) | (smooth - curve[-1] > _CLEARLY * errors)
     as_good = alike & (smooth >= smooth[alike].max(initial=0) - _AS_GOOD)
     return int(np.argmax(as_good | (likeness >= _THE_SAME)))
 

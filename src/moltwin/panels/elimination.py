@@ -95,7 +95,8 @@ class Elimination:
 
     def _ridge(self, kept: Indices) -> Floats:
         """Shrunk towards the guide's own effects, so that those are kept whole."""
-        features, start = self.features[kept], self.guide.effects[kept]
+        features = self.features if len(kept) == len(self.features) else self.features[kept]
+        start = self.guide.effects[kept]
         rest = self._target - start.astype(np.float32) @ features
         dual = len(kept) > len(rest)
         system = (features.T @ features if dual else features @ features.T).astype(float)

@@ -43,7 +43,7 @@ class Route:
 # that tell a strong marker from the luckiest of thousands.
 ROUTES = (
     Route("broad", True, 0.0, 8, np.linspace(0, 1, 9)),
-    Route("sparse", False, 12.0, 75, ndtr(np.linspace(-2.6, 2.6, 7))),
+    Route("sparse", False, 12.0, 30, ndtr(np.linspace(-2.6, 2.6, 7))),
 )
 
 

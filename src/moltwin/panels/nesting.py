@@ -12,7 +12,7 @@ from moltwin.errors import InputError
 from moltwin.panels.choice import Choice, calibrated, choose
 from moltwin.panels.terms import Catalogue
 from moltwin.panels.training import Trials
-from moltwin.prognosis.estimates import Estimates, _majority
+from moltwin.prognosis.estimates import Estimates, majority_forecast
 from moltwin.prognosis.forecasts import Forecast, Judge
 from moltwin.prognosis.grid import Assessment
 from moltwin.prognosis.performance import Baseline, Performance
@@ -76,7 +76,8 @@ class Nested:
 
         def choice(assessment: Assessment) -> Choice:
             scores = trials.scores(assessment)[:, : len(allowed)]
-            return choose(scores, allowed, assessment.held_out, RANKING[problem.kind])
+            full = trials.scores(assessment, "full")
+            return choose(scores, full, allowed, assessment.held_out, RANKING[problem.kind])
 
         choices = [choice(assessment) for assessment in inner]
 
@@ -99,7 +100,7 @@ class Nested:
             assessment=outer,
             judge=judge,
             chosen=forecast("panels"),
-            majority=_majority(problem, outer, judge.months),
+            majority=majority_forecast(problem, outer, judge.months),
             clinical=forecast("clinical") if clinical else None,
             uncalibrated=held_out,
             without={},

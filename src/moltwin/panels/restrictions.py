@@ -6,11 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from moltwin.arrays import Indices
 from moltwin.cohort import CLINICAL, Analyte, Cohort, Question, Study
 from moltwin.cohort.names import plain, resolve
 from moltwin.cohort.question import listed
 from moltwin.errors import InputError, some, unknown_name
 from moltwin.panels.terms import Catalogue, Column
+from moltwin.prepare.leeway import prepare_with_leeway
+from moltwin.prepare.preparation import Preparation
 from moltwin.prognosis.problem import Problem
 
 MOST_REFERENCES = 10
@@ -99,6 +102,11 @@ def _forced_first(study: Study, forced: list[Column]) -> Study:
     return replace(study, analytes=analytes)
 
 
+class _FewReferences(Problem):
+    def prepare(self, name: str, train: Indices, seed: int) -> Preparation:
+        return prepare_with_leeway(self.readings[name], train, self.recipes[name])
+
+
 def catalogue_of(study: Study, force: str | Sequence[str] | None, seed: int) -> Catalogue:
     """Totals of lipids are barred, since each needs all the species measured."""
     tables, forced = _tables(study), _forced_columns(study, force)
@@ -106,7 +114,7 @@ def catalogue_of(study: Study, force: str | Sequence[str] | None, seed: int) -> 
     totals = {(name, column) for name, own in tables.items() for column in own.totals.added}
     if summed := [column for name, column in forced if (name, column) in totals]:
         raise InputError(f"--force {some(summed)} is a total of many lipids. Force single species.")
-    problem = Problem.of(
+    problem = _FewReferences.of(
         _forced_first(study, forced),
         paper=False,
         complete_cases=False,

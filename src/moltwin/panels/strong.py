@@ -13,7 +13,7 @@ from moltwin.tasks import stop_if_cancelled
 _TYPICAL, _SPREAD = 0.38, 0.2  # of a strong marker's log hazard ratio per SD
 _LOGISTIC_SCALE = 1.5  # log odds ratios are about this much larger
 _FEW = 50  # added to the number of features, so that most of a short table is not presumed strong
-_POOL, _SWEEPS = 300, 4  # each round sweeps only the features that then look best
+_POOL, _SWEEPS = 300, 8  # each round sweeps only the features that then look best
 _BURN_IN = 0.25
 
 

@@ -16,6 +16,7 @@ from moltwin.models.survival.fusion_learners import (
     MolecularLearners,
     Ranking,
 )
+from moltwin.prepare.readings import Levels
 from moltwin.prognosis.problem import Combination, Fold, Problem
 
 Column = tuple[str, str]  # an analyte, and a column of its table
@@ -43,11 +44,15 @@ class Catalogue:
     def places(self) -> dict[Column, int]:
         return {column: place for place, column in enumerate(self.columns)}
 
-    def places_of(self, fold: Fold, analyte: str, rows: Indices) -> Indices:
-        """The columns behind these rows of an analyte's readings."""
-        preparation = fold.preparations[analyte]
-        features = preparation.readings.features(preparation.levels)
-        return np.array([self.places[analyte, features[row][0]] for row in rows], dtype=np.intp)
+    @cached_property
+    def _numeric(self) -> dict[str, list[int]]:
+        readings = self.problem.readings
+        return {a: [self.places[a, name] for name in readings[a].names] for a in self.analytes}
+
+    def places_of(self, analyte: str, levels: Levels) -> Indices:
+        """The column behind each row of an analyte's expanded readings."""
+        indicators = [self.places[analyte, name] for name, own in levels.items() for _ in own]
+        return np.array(self._numeric[analyte] + indicators, dtype=np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,28 +76,31 @@ class Terms:
     @classmethod
     def of(cls, catalogue: Catalogue, fold: Fold, quantiles: Floats) -> Self:
         matrix = fold.matrix
-        values, rankings, references = matrix.values.copy(), {}, []
-        column, plain = np.zeros(len(values), dtype=np.intp), np.zeros(len(values), dtype=bool)
+        parts = np.split(matrix.values, np.cumsum([len(rows) for rows in matrix.blocks])[:-1])
+        rankings, references = {}, []
+        column, plain = np.zeros(len(matrix.values), np.intp), np.zeros(len(matrix.values), bool)
         for (name, preparation), rows in zip(fold.preparations.items(), matrix.blocks, strict=True):
             references.append(rows[:0])
             if name not in catalogue.analytes or not len(rows):
                 continue
             block, present = fold.blocks[name], matrix.present(fold.blocks[name])
-            column[rows] = catalogue.places_of(fold, name, preparation.scaling.kept)
-            references[block] = catalogue.places_of(fold, name, preparation.conversion.reference)
+            places = catalogue.places_of(name, preparation.levels)
+            column[rows] = places[preparation.scaling.kept]
+            references[block] = places[preparation.conversion.reference]
             if matrix.kinds[block] == CLINICAL:
                 plain[rows] = len(rows) <= _MOST_PLAIN
             else:
                 assayed = np.flatnonzero(present[: matrix.n_train])
-                rankings[block] = Ranking.of(values[rows].take(assayed, axis=1), quantiles)
-                values[rows] = rankings[block].apply(values, rows) * present
+                rankings[block] = Ranking.of(parts[block].take(assayed, axis=1), quantiles)
+                parts[block] = rankings[block].apply(matrix.values, rows)
+                parts[block][:, ~present] = 0
         block_of = np.repeat(np.arange(len(matrix.blocks)), [len(rows) for rows in matrix.blocks])
-        curved = np.flatnonzero(plain)
+        values, curved = matrix.values, np.flatnonzero(plain)
         curved = curved[[len(np.unique(values[row, : matrix.n_train])) > 3 for row in curved]]
         squares = np.clip(values[curved], *_limits(matrix, curved)[:, :, None]) ** 2 - 1
         for square, own in zip(squares, block_of[curved], strict=True):
             square *= _SQUARE_SCALE * matrix.present(own)
-        values = np.concatenate([values, squares.astype(np.float32)])
+        values = np.concatenate([*parts, squares.astype(np.float32)])
         row = np.concatenate([np.arange(len(column)), curved])
         return cls(fold, values, row, column[row], block_of[row], plain[row], references, rankings)
 

@@ -80,7 +80,7 @@ def estimate(selection: Selection, outer_plan: Plan | None) -> Estimates:
         assessment=outer,
         judge=judge,
         chosen=forecast(chooser),
-        majority=_majority(problem, outer, judge.months),
+        majority=majority_forecast(problem, outer, judge.months),
         clinical=forecast(baselines) if baselines else None,
         uncalibrated=np.concatenate(scores(chooser)),
         without={name: np.concatenate(scores(chooser, name)) for name in droppable},
@@ -98,7 +98,7 @@ def _droppable(selections: Sequence[Selection]) -> list[str]:
     ]
 
 
-def _majority(problem: Problem, assessment: Assessment, months: Floats) -> Forecast:
+def majority_forecast(problem: Problem, assessment: Assessment, months: Floats) -> Forecast:
     """Each training set's event rate or survival, as the prediction for all whom it holds out."""
     folds = []
     for split, picks in zip(assessment.fits, assessment.picks, strict=True):

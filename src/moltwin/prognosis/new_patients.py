@@ -1,6 +1,7 @@
 """Finding a saved model's tables and columns in another cohort, and reading its features."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
@@ -16,6 +17,7 @@ from moltwin.cohort.analyte import kind_from_name
 from moltwin.cohort.names import first_named, plain, resolve, respelling
 from moltwin.errors import InputError, some
 from moltwin.prepare.expected import Expected
+from moltwin.prepare.leeway import Leeway
 from moltwin.prepare.preparation import AnalyteInput
 from moltwin.prepare.sources import batch_labels
 
@@ -42,6 +44,11 @@ def source_tables(
         # A lone table is read as clinical, but can only be meant as the model's one analyte.
         lone = next(iter(needs)) if len(needs) == 1 and not available else CLINICAL
         available[lone] = Analyte(cohort.clinical, CLINICAL, source=cohort.source)
+        if not cohort.analytes:  # one sheet may hold all the columns of a panel's analytes
+            read = Counter(plain(name) for columns in needs.values() for name in columns)
+            own = {name for name in map(plain, cohort.clinical.columns) if read[name] == 1}
+            whole = [s for s, columns in needs.items() if own.issuperset(map(plain, columns))]
+            available |= dict.fromkeys(whole, available[lone])
     elif len(needs) == len(available) == 1:
         (wanted,), (lone_analyte,) = needs, available.values()
         if lone_analyte.kind == "other":  # its file's name says nothing against it
@@ -141,6 +148,11 @@ def features_of(
         if new.any():
             message = "%s: %d patients are of no batch known from training, and are not adjusted."
             _log.warning(message, place, new.sum())
+    if isinstance(leeway := analyte.conversion.alignment, Leeway):
+        reference = readings.numbers[pd.Index(readings.names).get_indexer(analyte.reference)]
+        if (moved := readings.present & (leeway.shares(reference) > 0.5)).any():
+            message = "%s: %d patients are off the training scale; aligning them is less precise."
+            _log.warning(message, place, moved.sum())
     for column, levels in analyte.levels.items():
         if unseen := sorted(set(readings.texts[column].tolist()) - {"", *levels}):
             message = "%s: %s in column %r were rare or unseen in training, and count as missing."

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from moltwin.panels.result import PanelResult
 from moltwin.plots import panels
 from moltwin.plots.style import as_svg
+from moltwin.report.model_card import CARD_FILES, write_model_card
 from moltwin.report.output import write_numbers, write_page
 from moltwin.stats.metrics import METRIC_NAMES
 from moltwin.storage.folder import ResultFolder
@@ -25,18 +26,19 @@ _DIGITS = 10
 
 def panel_folder(path: Path, *, overwrite: bool) -> ResultFolder:
     tables = [f"{name}.csv" for name in (*_TABLES, _UNPROVEN)]
-    outputs = ["report.html", "summary.json", "model.mtw", *tables]
+    outputs = ["report.html", "summary.json", "model.mtw", *CARD_FILES, *tables]
     return ResultFolder(path, [*outputs, *(f"figures/{name}.svg" for name in _FIGURES)], overwrite)
 
 
 def write_panel_report(result: PanelResult, out: str | Path, *, overwrite: bool = False) -> Path:
-    """Write report.html, summary.json, model.mtw, the tables and the figures; return the report."""
+    """Write report.html, which is returned, summary.json, the model, its card and the tables."""
     out = Path(out)
     panel_folder(out, overwrite=overwrite).claim(result.fingerprint)
     tables = {name: getattr(result, name) for name in _TABLES}
     tables[_UNPROVEN] = None if result.found else result.candidates
     write_numbers(out, tables, result.summary(), _DIGITS)
     result.model.save(out / "model.mtw", overwrite=True)
+    write_model_card(result.model, out, overwrite=True)
     stand_ins = result.stand_ins.groupby(["analyte", "feature"])
     return write_page(
         out,
