@@ -28,6 +28,7 @@ _MOST_CLINICAL_TERMS = 30  # beyond this, the few that matter must be looked for
 _BAGS, _STEP_SIZE, _MOLECULAR_STEPS, _CLINICAL_STEPS = 5, 0.1, 25, 50
 _KNOTS = 17
 _LINEAR = 0.5  # ranks alone are blind to a feature that a platform moves out of the training range
+_REACH = 5  # standard deviations, for values that no preparation has clipped
 _SHORTEST = 0.05  # a squared length, relative to the mean, below which it is not divided out
 _CHUNK = 4096
 
@@ -104,7 +105,7 @@ class Ranking:
         ranks -= self.mean[:, None]
         ranks *= self.scale[:, None] * np.float32(1 - self.linear)
         if self.linear:
-            ranks += np.float32(self.linear) * values[columns]
+            ranks += np.float32(self.linear) * values[columns].clip(-_REACH, _REACH)
         return ranks
 
 
