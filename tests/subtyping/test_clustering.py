@@ -111,7 +111,21 @@ def test_of_many_z_scores_the_markers_are_kept_and_noise_stays_noise(shares):
     assert rand(labels, truth) > 0.95
 
 
+def stretched(logs):
+    rng = np.random.default_rng(0)
+    return logs * rng.uniform(0.8, 1.25, (len(logs), 1)) + rng.normal(size=(len(logs), 1))
+
+
+def under_gradients(logs, count=3):
+    rng = np.random.default_rng(0)
+    return logs + 0.5 * rng.normal(size=(len(logs), count)) @ rng.normal(
+        size=(count, logs.shape[1])
+    )
+
+
 FORMS = {
+    "stretched samples": stretched,
+    "stronger gradients": under_gradients,
     "log": lambda logs: logs,
     "lowered markers": lambda logs: 16 - logs,
     "log10": lambda logs: logs * np.log10(2),
@@ -150,6 +164,9 @@ def test_two_analytes_give_the_four_subtypes_that_neither_shows_alone(method):
     [
         (lambda logs: logs, "noise"),
         (made.as_counts, "noise"),
+        (lambda logs: made.as_counts(logs - 3), "noise"),
+        (stretched, "noise"),
+        (lambda logs: under_gradients(logs, 15), "gradient"),
         (made.with_outliers, "noise"),
         (made.with_gradient, "gradient"),
         (lambda logs: made.with_gradient(made.with_gradient(logs), seed=1), "gradient"),

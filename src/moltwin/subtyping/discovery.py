@@ -8,9 +8,10 @@ import pandas as pd
 
 from moltwin.arrays import Floats, Indices, Mask
 from moltwin.subtyping.consensus import Consensus, together
+from moltwin.subtyping.gaps import across_gaps
 from moltwin.subtyping.partitions import Method, method_for
 from moltwin.subtyping.profiles import Profiles, side_by_side
-from moltwin.subtyping.ranks import DISTINCT, WIDE, Choice, choose, is_distinct, settled, survey
+from moltwin.subtyping.ranks import ANY_CUT, STABLE, WIDE, Choice, choose, settled, survey
 from moltwin.subtyping.reading import Reading
 from moltwin.subtyping.settings import Settings, least_size
 from moltwin.subtyping.structure import Structure
@@ -18,6 +19,7 @@ from moltwin.tasks import Runner, Task, derive_seed
 
 FEW_RUNS = 8
 
+_FOLDS, _GAPS = " on fold changes", " across gaps"
 _TRIAL_RANKS = (2, 3, 4)  # always, so that a narrow --ranks does not change what NMF reads
 
 
@@ -31,6 +33,7 @@ class Discovery:
     survey: pd.DataFrame
     choice: Choice
     fold_changes: bool = False  # whether NMF read them
+    across_gaps: bool = False  # whether it read only the directions that have a gap
 
     def labels(self, k: int) -> Indices:
         return self.consensus[k].labels if k > 1 else np.zeros(self.clustered.sum(), np.intp)
@@ -60,9 +63,9 @@ def by_rank(runs: list[Indices], ranks: Sequence[int], axes: Floats) -> dict[int
 
 
 def _merit(table: pd.DataFrame) -> float:
-    """How far the usable ranks' separations pass the mark."""
-    usable = table.loc[is_distinct(table) & (table["ruled_out"] == ""), "separation"]
-    return float((usable.clip(upper=WIDE) - DISTINCT).sum())
+    """How far the usable ranks' separations pass what any cut could give."""
+    usable = table.loc[(table["cophenetic"] >= STABLE) & (table["ruled_out"] == ""), "separation"]
+    return float((usable.clip(ANY_CUT, WIDE) - ANY_CUT).sum())
 
 
 def discover(
@@ -85,10 +88,14 @@ def discover(
     if not ranks:
         return Discovery(~structure.outliers, axes.shape[1], {}, pd.DataFrame(), Choice(1, "noise"))
 
-    # Fold changes show sparse, strong markers best, but a few erratic features can swamp them.
     readings = {label: Reading.of(blocks, axes)}
-    if settings.method == "nmf" and axes.size and any(own is not None for own in levels):
-        readings[f"{label} on fold changes"] = replace(readings[label], levels=levels)
+    if settings.method == "nmf" and axes.size:
+        # Fold changes show sparse, strong markers best, but a few erratic features can swamp them.
+        if any(own is not None for own in levels):
+            readings[label + _FOLDS] = replace(readings[label], levels=levels)
+        # NMF would rather cut a strong gradient than part the subtypes beneath it.
+        if 0 < (gaps := across_gaps(axes, least, WIDE)).shape[1] < axes.shape[1]:
+            readings[label + _GAPS] = Reading.across(blocks, axes, gaps)
     methods = {name: method_for(settings.method, blocks, own) for name, own in readings.items()}
     few = range(min(FEW_RUNS, settings.runs) if len(methods) > 1 else 0)
     tried = sorted({*ranks, *(rank for rank in _TRIAL_RANKS if rank * least <= len(axes))})
@@ -112,4 +119,5 @@ def discover(
         control = by_rank(labels, ranks, axes[:, :0])
     table = survey(found, control, axes, least)
     choice = choose(table, axes, derive_seed(seed, "gradients"))
-    return Discovery(~structure.outliers, axes.shape[1], found, table, choice, best != label)
+    how = best == label + _FOLDS, best == label + _GAPS
+    return Discovery(~structure.outliers, axes.shape[1], found, table, choice, *how)

@@ -20,6 +20,7 @@ from moltwin.subtyping.structure import clear_axes, shares_on
 _ONE_ASSAY = 100  # features, from which a table of no known kind is taken to have one unit
 _FEWEST_FEATURES = 2
 _WIDEST = 0.9  # quantile of the features' SDs
+_KNOTS = (0, 0.2, 0.5, 0.8, 1)  # quantiles of abundance
 _EVENED = 0.7  # of the scatter that sampling alone gives to those SDs
 
 
@@ -82,14 +83,17 @@ class Profiles:
         else:
             values *= scaling.sd.astype(np.float32)[:, None]
             steps.append("centred on each feature's mean")
-            if amounts and usable >= _ONE_ASSAY and not len(conversion.reference):
+            if amounts and usable >= _ONE_ASSAY and not _centred_already(scaling):
+                values = _without_trends(values, scaling.mean)
+                steps.append("freed of each patient's trend with abundance")
+            elif amounts and usable >= _ONE_ASSAY:
                 level = np.median(values, axis=0)
                 values -= level - level.mean()
                 steps.append("freed of each patient's overall level")
             unit, spread = scaling.sd, values.std(axis=1)
         how = "most variable"
         if among is None and usable > most and _evened(measured[scaling.kept]):
-            spread, how = shares_on(clear_axes(values), values), "most correlated"
+            spread, how = shares_on(clear_axes(values), values).astype(float), "most correlated"
         names = table.columns[scaling.kept].to_numpy(dtype=str)
         # Names break ties and give the order, so the order of columns does not matter.
         top = np.lexsort((names, -spread))
@@ -108,8 +112,18 @@ class Profiles:
     @property
     def levels(self) -> Floats | None:
         """Each feature's mean logarithm, which z-scores and ratios of amounts have lost."""
-        mean, sd = self.scaling.mean, self.scaling.sd
-        return mean if self.amounts and np.abs(mean).mean() >= sd.mean() else None
+        return self.scaling.mean if self.amounts and not _centred_already(self.scaling) else None
+
+
+def _centred_already(scaling: Scaling) -> bool:
+    return bool(np.abs(scaling.mean).mean() < scaling.sd.mean())
+
+
+def _without_trends(values: Singles, levels: Floats) -> Singles:
+    """Depth and brightness move features of like abundance alike, and scarce ones the most."""
+    knots = np.unique(np.quantile(levels, _KNOTS))
+    basis = np.column_stack([np.interp(levels, knots, one) for one in np.eye(len(knots))])
+    return np.asarray(values - basis @ (np.linalg.pinv(basis) @ values), np.float32)
 
 
 def _evened(measured: Singles) -> bool:

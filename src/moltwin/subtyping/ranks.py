@@ -9,15 +9,16 @@ import pandas as pd
 
 from moltwin.arrays import Floats, Indices
 from moltwin.subtyping.consensus import Consensus, by_size
+from moltwin.subtyping.gaps import lopsided
 from moltwin.subtyping.partitions import k_means, means_of
 
 # In SDs between two clusters' centres. Halving a bell gives 2.7, and halving an even spread 3.5.
-DISTINCT, WIDE = 4.0, 6.0
+ANY_CUT, DISTINCT, WIDE = 3.5, 4.0, 6.0
 STABLE, NEAR_BEST, MIN_SILHOUETTE = 0.9, 0.01, 0.5
 
 _WIDEST = 100.0  # SDs, for clusters of identical patients
 _SETTLING_ROUNDS, _MOST_MOVED = 10, 0.1
-_MANY_AXES = 10  # from which clusters and gradients cannot be told apart
+_MANY_AXES = 10  # from which, unless they form a bell, clusters and gradients cannot be told apart
 _SIMULATIONS, _MOST_SIMULATED, _CLUMPED = 20, 500, 3.0
 
 
@@ -102,7 +103,7 @@ def survey(
     return pd.DataFrame(rows, pd.Index(list(found), name="rank"))
 
 
-def is_distinct(table: pd.DataFrame) -> pd.Series:
+def _is_distinct(table: pd.DataFrame) -> pd.Series:
     return (table["separation"] >= DISTINCT) & (table["cophenetic"] >= STABLE)
 
 
@@ -111,12 +112,13 @@ def choose(table: pd.DataFrame, axes: Floats, seed: int) -> Choice:
     allowed, count = table[table["ruled_out"] == ""], axes.shape[1]
     if count == 0:
         return Choice(1, "noise")
-    if is_distinct(allowed).any():
-        return Choice(int(allowed.index[is_distinct(allowed)].max()), "distinct")
+    if _is_distinct(allowed).any():
+        return Choice(int(allowed.index[_is_distinct(allowed)].max()), "distinct")
     if count == 1:
         return Choice(1, "gradient")
     rng, testable = np.random.default_rng(seed), range(2, min(count + 1, table.index.max()) + 1)
-    if count < _MANY_AXES and not any(_clumps(axes, rank, rng) for rank in testable):
+    telling = count < _MANY_AXES or not lopsided(axes, rng)
+    if telling and not any(_clumps(axes, rank, rng) for rank in testable):
         return Choice(1, "gradient")
     if allowed.empty:
         return Choice(1, "unstable")

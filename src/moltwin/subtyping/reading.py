@@ -1,9 +1,10 @@
 """Turning centred values into the non-negative matrix that NMF reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.linalg import null_space
 from scipy.special import kl_div
 
 from moltwin.arrays import Floats, Singles
@@ -19,11 +20,13 @@ class Reading:
     """Each feature is read twice: its excess over its mean, and its shortfall.
 
     `weights` are the shares of the features' variances that lie on the real axes. For an analyte
-    with `levels`, its features' mean logarithms, the excess is the fold change.
+    with `levels`, its features' mean logarithms, the excess is the fold change. `ignored` are
+    orthonormal axes that are taken out first.
     """
 
     weights: list[Singles]
     levels: list[Floats | None]
+    ignored: Singles | None = None
 
     @classmethod
     def of(cls, blocks: list[Singles], axes: Floats) -> Self:
@@ -31,10 +34,19 @@ class Reading:
             return cls([np.ones(len(block), np.float32) for block in blocks], [None] * len(blocks))
         return cls([shares_on(axes, block) for block in blocks], [None] * len(blocks))
 
+    @classmethod
+    def across(cls, blocks: list[Singles], axes: Floats, gaps: Floats) -> Self:
+        """Blind to all of the real axes but `gaps`, which are orthonormal."""
+        unit = axes / np.linalg.norm(axes, axis=0)
+        ignored = (unit @ null_space(gaps.T @ unit)).astype(np.float32)
+        return replace(cls.of(blocks, gaps), ignored=ignored)
+
     def non_negative(self, blocks: list[Singles]) -> Singles:
         """Before the weights, every part of every analyte has the same divergence to explain."""
         parts = []
         for block, weights, levels in zip(blocks, self.weights, self.levels, strict=True):
+            if self.ignored is not None:
+                block = block - block @ self.ignored @ self.ignored.T
             excess = block.clip(0) if levels is None else _fold_changes(block, levels)
             for part in (excess, (-block).clip(0)):
                 divergence = kl_div(part, part.mean(axis=1, keepdims=True)).sum(dtype=float)

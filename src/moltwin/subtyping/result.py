@@ -72,6 +72,7 @@ class SubtypesResult:
             "sizes": self.sizes,
             "real_axes": found.axes,
             "fold_changes": found.fold_changes,
+            "across_gaps": found.across_gaps,
             "outliers": int((~found.clustered).sum()),
             "ranks": self.survey.reset_index().to_dict("records"),
             "held_out_accuracy": self.model.details.get("held_out_accuracy"),

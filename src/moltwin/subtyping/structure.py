@@ -32,7 +32,7 @@ def real_axes(values: Singles, rng: np.random.Generator) -> Floats:
     """Scores on the components that are stronger than any of permuted data.
 
     Each is tested against permutations of what the earlier ones leave, so that a strong axis does
-    not hide a weak one.
+    not hide a weak one. A noisy patient, such as a shallow library, stays as noisy in them.
     """
     left = values - values.mean(axis=1, keepdims=True)
     (p, n), scores = left.shape, components(left, MOST_AXES)
@@ -41,12 +41,16 @@ def real_axes(values: Singles, rng: np.random.Generator) -> Floats:
         strength = axis @ axis
         if found >= min(p, n - 1) - 1 or strength <= 1e-6 * (scores[:, 0] @ scores[:, 0]):
             return scores[:, :found]
-        chance = np.array([_strongest(rng.permuted(left, axis=1)) for _ in range(_PERMUTATIONS)])
+        rest = left - np.outer(left @ axis / strength, axis).astype(np.float32)
+        noise = np.linalg.norm(rest, axis=0)
+        noise /= np.sqrt(np.square(noise).mean()) or 1
+        copies = (rng.permuted(left, axis=1) * noise for _ in range(_PERMUTATIONS))
+        chance = np.array(list(map(_strongest, copies)))
         # What is left has lost a dimension for each axis, and permuting spreads it over them all.
         lost = (p / (p - found)) * ((n - 1) / (n - 1 - found))
         if strength <= lost * (chance.mean() + _MARGIN * chance.std(ddof=1)):
             return scores[:, :found]
-        left -= np.outer(left @ axis / strength, axis).astype(np.float32)
+        left = rest
     return scores
 
 
