@@ -19,37 +19,41 @@ from moltwin.cli.options import (
 commands = Typer()
 
 
-def _text(metavar: str, description: str) -> Any:
+def option(metavar: str, description: str) -> Any:
     return Option(metavar=metavar, help=description)
 
 
+DESCRIBING = (
+    "analytes", "endpoint", "time", "event", "time_unit", "start", "date_order", "outcome",
+    "positive", "where", "landmark", "include", "exclude",
+)  # fmt: skip
+GseaSets = Annotated[
+    str | None, option("FILE|NAME", "A GMT file, or a collection such as hallmark, for GSEA.")
+]
+GeneList = Annotated[Path | None, option("FILE", "Published genes to compare the markers with.")]
+SurvivalWhere = Annotated[
+    str | None, option("CONDITION", "Compare survival again here, as in \"margin == 'R0'\".")
+]
+
+
 @commands.command()
-@asks(
-    *("analytes", "endpoint", "time", "event", "time_unit", "start", "date_order", "outcome"),
-    *("positive", "where", "landmark", "include", "exclude"),
-)
+@asks(*DESCRIBING)
 def groups(
     cohort: CohortPath,
     by: Annotated[
-        str, _text("COLUMN|FILE", "A clinical column, a table of ids and groups, or a model file.")
+        str, option("COLUMN|FILE", "A clinical column, a table of ids and groups, or a model file.")
     ],
     out: OutFolder,
     analyte: Annotated[
-        str | None, _text("NAME", "Where to seek markers; the widest RNA by default.")
+        str | None, option("NAME", "Where to seek markers; the widest RNA by default.")
     ] = None,
-    gene_sets: Annotated[
-        str | None, _text("FILE|NAME", "A GMT file, or a collection such as hallmark, for GSEA.")
-    ] = None,
-    gene_list: Annotated[
-        Path | None, _text("FILE", "Published genes to compare the markers with.")
-    ] = None,
-    survival_where: Annotated[
-        str | None, _text("CONDITION", "Compare survival again here, as in \"margin == 'R0'\".")
-    ] = None,
+    gene_sets: GseaSets = None,
+    gene_list: GeneList = None,
+    survival_where: SurvivalWhere = None,
     clustered_on: Annotated[
-        str, _text("A,B", "The analytes that the groups were made from, and outcome if it was.")
+        str, option("A,B", "The analytes that the groups were made from, and outcome if it was.")
     ] = "",
-    compare: Annotated[str | None, _text("A,B", "The groups to keep; all by default.")] = None,
+    compare: Annotated[str | None, option("A,B", "The groups to keep; all by default.")] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     overwrite: Overwrite = False,

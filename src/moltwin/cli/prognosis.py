@@ -184,7 +184,10 @@ def predict(
     cohort: CohortPath,
     impute_absent: Annotated[
         bool,
-        Option("--impute-absent", help="Fill columns that the cohort lacks with training medians."),
+        Option(
+            "--impute-absent",
+            help="Fill columns that the cohort lacks with training medians; subtypes do without.",
+        ),
     ] = False,
     months: Annotated[
         str | None, Option(metavar="A,B", help="When to give survival; 12,24,36 by default.")

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option, Typer, echo
+from typer import Typer, echo
 
 import moltwin as mt
+from moltwin.cli.groups import DESCRIBING, GeneList, GseaSets, SurvivalWhere, option
 from moltwin.cli.options import (
     CohortPath,
     Jobs,
@@ -19,10 +20,6 @@ from moltwin.cli.options import (
 commands = Typer()
 
 
-def _option(metavar: str, description: str) -> Any:
-    return Option(metavar=metavar, help=description)
-
-
 def _named(paths: list[Path]) -> dict[str, Path]:
     """By the names of their files or folders, or by their whole paths if two of those clash."""
     paths = list(dict.fromkeys(paths))
@@ -33,41 +30,32 @@ def _named(paths: list[Path]) -> dict[str, Path]:
 
 
 @commands.command()
-@asks(
-    *("analytes", "endpoint", "time", "event", "time_unit", "start", "date_order", "outcome"),
-    *("positive", "where", "landmark", "include", "exclude"),
-)
+@asks(*DESCRIBING)
 def subtypes(
     cohort: CohortPath,
     out: OutFolder,
     analyte: Annotated[
-        list[str] | None, _option("NAME", "What to cluster; give several as A,B.")
+        list[str] | None, option("NAME", "What to cluster; give several as A,B.")
     ] = None,
     method: Annotated[
-        str, _option("NAME", "nmf, consensus (resampled k-means) or snf (network fusion).")
+        str, option("NAME", "nmf, consensus (resampled k-means) or snf (network fusion).")
     ] = "nmf",
-    ranks: Annotated[str, _option("A-B", "The numbers of subtypes to try.")] = "2-6",
-    k: Annotated[int | None, _option("N", "Use this many, whatever the evidence.")] = None,
+    ranks: Annotated[str, option("A-B", "The numbers of subtypes to try.")] = "2-6",
+    k: Annotated[int | None, option("N", "Use this many, whatever the evidence.")] = None,
     runs: Annotated[
-        int | None, _option("N", "Runs at each rank; 30 for nmf, 100 for consensus, 50 for snf.")
+        int | None, option("N", "Runs at each rank; 30 for nmf, 100 for consensus, 50 for snf.")
     ] = None,
     features: Annotated[
-        int, _option("N", "How many of each analyte's most variable features to use.")
+        int, option("N", "How many of each analyte's most variable features to use.")
     ] = 1500,
-    labels: Annotated[str | None, _option("COLUMN", "Known subtypes to compare with.")] = None,
+    labels: Annotated[str | None, option("COLUMN", "Known subtypes to compare with.")] = None,
     replicate: Annotated[
         list[Path] | None,
-        _option("COHORT", "Assign this cohort's patients, and cluster them again; repeatable."),
+        option("COHORT", "Assign this cohort's patients, and cluster them again; repeatable."),
     ] = None,
-    gene_sets: Annotated[
-        str | None, _option("FILE|NAME", "A GMT file, or a collection such as hallmark, for GSEA.")
-    ] = None,
-    gene_list: Annotated[
-        Path | None, _option("FILE", "Published genes to compare the markers with.")
-    ] = None,
-    survival_where: Annotated[
-        str | None, _option("CONDITION", "Compare survival again here, as in \"margin == 'R0'\".")
-    ] = None,
+    gene_sets: GseaSets = None,
+    gene_list: GeneList = None,
+    survival_where: SurvivalWhere = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     overwrite: Overwrite = False,
