@@ -1,6 +1,6 @@
 """Held-out accuracy of every survival model and of scikit-survival's, on the same folds.
 
-    python -m benchmarks.survival [--seed N] [--repeats 5] [--models a,b] [--checkpoints DIR]
+    python -m benchmarks.survival [--seed N] [--repeats 5] [--models a,b] [--cohorts a,b]
 
 The default is run as a user runs it, by `fit` and `predict` on the raw tables. The other rows get
 each fold's prepared features, and give their estimators' own curves. A whole run takes over an
@@ -41,12 +41,13 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--models", type=lambda text: text.split(","), default=ROWS)
+    parser.add_argument("--cohorts", type=lambda text: text.split(","), default=COHORTS)
     parser.add_argument("--checkpoints", type=Path)
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     runner = mt.Runner(options.jobs, mt.TerminalProgress(), options.checkpoints)
     rows, measured = list(dict.fromkeys([*options.models, CLINICAL_COX])), {}
-    for name in COHORTS:
+    for name in options.cohorts:
         problem = load(name, options.seed)[2]
         assessment = Assessment.of(problem, problem.plan(f"5x{options.repeats}"))
         tasks = [
