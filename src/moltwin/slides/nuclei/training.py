@@ -19,7 +19,7 @@ from moltwin.version import versions
 STEPS = 14_000
 
 _LEARNING_RATE = 5e-3
-_THRESHOLD = 0.5
+_THRESHOLD = 0.55
 
 
 def train(
