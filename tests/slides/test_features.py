@@ -1,3 +1,4 @@
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -160,6 +161,16 @@ def test_a_patient_has_819_order_statistics():
     assert summary["solidity_p05"] == pytest.approx(np.percentile(table.solidity, 5))
     assert summary["hu2_max"] == table.hu2.max()
     assert summarise(nucleus_features(np.zeros((4, 4), int), np.zeros((4, 4)), 0.5)).isna().all()
+
+
+def test_summarising_does_not_copy_the_table():
+    values = np.random.default_rng(0).random((63, 20_000), np.float32)
+    table = pd.DataFrame(values.T, columns=FEATURES, copy=False)
+    tracemalloc.start()
+    summarise(table)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < values.nbytes / 3
 
 
 def test_names_may_predict_and_are_documented():

@@ -105,9 +105,45 @@ def test_matching_removes_a_laboratorys_colours(place, method, remaining):
     assert after["P2"] == pytest.approx(after["P1"], rel=remaining)
 
 
+@pytest.mark.parametrize("method", ["macenko", "reinhard"])
+def test_sparse_nuclei_do_not_pass_for_a_pale_stain(place, method):
+    add("P2", step=230)
+    table = measured(stain_matching=method, stain_reference="scans/P1.png").table
+    density = table["stain_density_mean"]
+    assert density["P2"] == pytest.approx(density["P1"], rel=0.06)
+
+
+def test_a_slide_without_a_pixel_size_does_not_stop_those_with_one(place):
+    add("P2")
+    Path("scans/manifest.csv").write_text("slide,patient_id,mpp\nP1.png,P1,0.25\nP2.png,P2,\n")
+    result = measured(mpp=None)
+    assert list(result.table.index) == ["P1"]
+    assert "--mpp" in result.left_out["P2.png"]
+    assert measured(mpp=0.5).slides["mpp"].tolist() == [0.25, 0.5]
+
+
+def test_a_result_holds_only_the_outlines_that_it_draws(place):
+    result = measured()
+    view, centres = result.views["P1.png"], drawn()[2]
+    shown = ((centres >= view.close_up_box[:2]) & (centres < view.close_up_box[2:])).all(axis=1)
+    assert len(view.nuclei) == shown.sum() < result.patients["nuclei"].item() == len(centres)
+    assert view.all_nuclei is None
+
+
+def test_the_close_up_is_of_nuclei_and_not_of_glass(place, monkeypatch):
+    monkeypatch.setattr(sources, "TILE", 256.0)
+    monkeypatch.setattr(jobs, "_CLOSE_UP", 120)
+    rgb, labels, _ = drawn()
+    rgb[:, 125:], labels[:, 125:] = 255, 0
+    save(rgb, place / "scans" / "P1.png")
+    save(labels, place / "nuclei" / "P1.png")
+    view = measured().views["P1.png"]
+    assert (view.close_up_box.shape, len(view.nuclei)) == ((120, 120), 9)
+
+
 def test_exported_outlines_read_back_at_another_pixel_size(place):
-    result = measured(mpp=0.5)
-    mt.write_slide_report(result, "out", qupath=True)
+    result = measured(mpp=0.5, qupath=True)
+    mt.write_slide_report(result, "out")
     again = measured(mpp=0.5, nuclei="out/qupath/P1.png.nuclei.geojson")
     assert again.patients["nuclei"].tolist() == result.patients["nuclei"].tolist()
     assert result.table["area_mean"].item() == pytest.approx(4 * AREA)

@@ -107,12 +107,15 @@ def features(
         tumour_model=tumour_model,
         cohort=mt.read(cohort) if cohort else None,
         by=by or (),
+        qupath=qupath,
         seed=seed,
         runner=mt.Runner(jobs, mt.TerminalProgress(), report / ".moltwin" / "tiles", claim),
     )
-    page = mt.write_slide_report(result, report, table=out, qupath=qupath, overwrite=overwrite)
+    page = mt.write_slide_report(result, report, table=out, overwrite=overwrite)
     problems = [f"Left out {name}: {why}" for name, why in result.left_out.items()]
     lines = [" ".join(slide_verdict(result)), *problems[:_SHOWN_PROBLEMS]]
+    if len(problems) > _SHOWN_PROBLEMS:
+        lines.append("The report lists the others that were left out.")
     lines += [*(f"Note: {note}" for note in result.notes), f"Table: {out}", f"Report: {page}"]
     echo("\n".join(lines), err=True)
 
@@ -138,4 +141,4 @@ def segment(
     refuse_to_replace(out, overwrite=overwrite)
     labels = segment_image(image, mpp=mpp, model=nuclei_model)
     write_labels(labels, out)
-    echo(f"{labels.max():,} nuclei. Mask: {out}", err=True)
+    echo(f"Nuclei: {labels.max():,}. Mask: {out}", err=True)

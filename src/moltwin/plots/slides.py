@@ -14,10 +14,10 @@ from moltwin.slides.result import SlideFeatures, SlideView, outlines
 from moltwin.slides.sources import as_jpeg
 from moltwin.slides.tissue import Ground
 
-# None of these occurs in H&E.
+# None of these occurs in H&E. Over pink, yellow turns orange, so nothing else is.
 COLOURS = {
     "region": "#0047ff", "excluded": "#e00000", "tile": INK, "tumour": "#00c8b4",
-    "pen": "#ff7a00", "blur": "#f0d800", "kept": "#00e040", "dropped": "#ffffff",
+    "pen": "#303030", "blur": "#f0d800", "kept": "#00e040", "dropped": "#ffffff",
 }  # fmt: skip
 
 _TINTS = {Ground.TUMOUR: "tumour", Ground.PEN: "pen", Ground.BLUR: "blur"}
@@ -57,9 +57,7 @@ def _drawn(view: SlideView, jpeg: bytes, box: Box, *, close: bool) -> Image.Imag
             colour = COLOURS["excluded" if shape.excluded else "region"]
             pen.line(at(np.vstack([ring, ring[:1]]) / view.scale), colour, 3)
     if close:
-        x, y = view.nuclei["x"], view.nuclei["y"]
-        shown = view.nuclei[(box.left < x) & (x < box.right) & (box.top < y) & (y < box.bottom)]
-        for ring, kept in zip(outlines(shown), shown["kept"], strict=True):
+        for ring, kept in zip(outlines(view.nuclei), view.nuclei["kept"], strict=True):
             pen.line(at(np.vstack([ring, ring[:1]])), COLOURS["kept" if kept else "dropped"], 2)
     else:
         pen.rectangle(at(view.close_up_box), outline=COLOURS["kept"], width=3)

@@ -55,12 +55,11 @@ def write_slide_report(
     out: str | Path,
     *,
     table: str | Path | None = None,
-    qupath: bool = False,
     overwrite: bool = False,
 ) -> Path:
     """Write report.html, summary.json, the counts and each slide's overlays; return the report.
 
-    `table` names a CSV file for the features, and `qupath` adds each slide's outlines as GeoJSON.
+    `table` names a CSV file for the features.
     """
     out, analyte = Path(out), Path(table) if table else None
     slide_folder(out, analyte, overwrite=overwrite).claim(result.fingerprint)
@@ -81,7 +80,7 @@ def write_slide_report(
                 temporary.write_bytes(jpeg)
         if name in shown:
             shown[name] = tuple(base64.b64encode(jpeg).decode() for jpeg in pictures.values())
-        if qupath:
+        if result.settings.qupath:
             path = out / "qupath" / f"{stem}.nuclei.geojson"
             write_geojson(view, path, has_tumour=result.settings.finds_tumour)
     tests = result.comparisons

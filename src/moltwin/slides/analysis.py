@@ -56,6 +56,7 @@ def slide_features(
     tumour_model: _Path = None,
     cohort: Cohort | None = None,
     by: str | Sequence[str] = (),
+    qupath: bool = False,
     seed: int = 0,
     runner: Runner | None = None,
 ) -> SlideFeatures:
@@ -81,13 +82,15 @@ def slide_features(
         Networks from `slides nuclei train` and `slides tumour train`.
     cohort, by
         Compare tumour fractions between the groups in these clinical columns.
+    qupath
+        Keep every nucleus's outline, which the report then writes as GeoJSON.
     runner
         With `checkpoints`, tiles that were measured before are not measured again.
     """
     settings = Settings(
         mpp, _path(manifest), pattern, _path(regions), tuple(listed(classes)), tiles,
         stain_matching.lower(), _path(stain_reference), _path(nuclei), _path(nuclei_model),
-        _path(tumour_masks), _path(tumour_model), seed,
+        _path(tumour_masks), _path(tumour_model), qupath, seed,
     )  # fmt: skip
     groups = _groups(cohort, listed(by), settings)
     entries, notes = with_pixel_sizes(list_slides(Path(slides).expanduser(), settings), settings)

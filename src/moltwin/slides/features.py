@@ -91,10 +91,12 @@ def nucleus_features(labels: ArrayLike, haematoxylin: ArrayLike, mpp: float) -> 
 
 def summarise(table: pd.DataFrame) -> pd.Series:
     """The 13 `STATISTICS` of each feature over a patient's nuclei; empty values without any."""
-    values = table[list(FEATURES)]
-    rows = [values.max(), values.min(), values.mean(), values.std()]
-    percentiles = values.quantile([percent / 100 for percent in _PERCENTILES])
-    return pd.Series(np.vstack([*rows, percentiles]).T.ravel(), list(SUMMARY_FEATURES), float)
+    shares, summary = np.divide(_PERCENTILES, 100), []
+    for name in FEATURES:  # one at a time, as there may be millions of nuclei
+        values = table[name].astype(float)
+        summary += [values.max(), values.min(), values.mean(), values.std()]
+        summary += values.quantile(shares).tolist()
+    return pd.Series(summary, list(SUMMARY_FEATURES), float)
 
 
 def blur_pixels(mpp: float) -> float:

@@ -28,6 +28,7 @@ _WHITE = (255, 255, 255)
 
 # Pillow warns at half the size that it refuses. Tiles are read in threads, so this cannot be local.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")  # a damaged file is named anyway
 
 
 class Box(NamedTuple):

@@ -17,16 +17,21 @@ from moltwin.version import __version__
 
 
 def with_pixel_sizes(entries: list[Entry], settings: Settings) -> tuple[list[Entry], list[str]]:
-    """From the manifest, the slide, its XML or else `mpp`; with notes."""
+    """From the manifest, the slide, its XML or else `mpp`; with notes.
+
+    A slide without one is left out, unless that would leave none.
+    """
     stated = [entry if entry.problem else _stated(entry, settings) for entry in entries]
     given, usable = settings.mpp, [entry for entry in stated if not entry.problem]
-    if given is None and (silent := [entry.name for entry in usable if entry.mpp is None]):
-        raise no_pixel_size(some(silent))
+    if given is None and usable and not any(entry.mpp for entry in usable):
+        raise no_pixel_size(some(entry.name for entry in usable))
     other = [
         e.name for e in usable if given and not math.isclose(e.mpp or given, given, rel_tol=0.03)
     ]
     notes = [f"--mpp is not used for slides that state another pixel size: {some(other)}."]
-    return [e if e.problem else replace(e, mpp=e.mpp or given) for e in stated], notes * bool(other)
+    unknown = "" if given else str(no_pixel_size("this slide"))
+    sized = [e if e.problem or e.mpp else replace(e, mpp=given, problem=unknown) for e in stated]
+    return sized, notes * bool(other)
 
 
 def _stated(entry: Entry, settings: Settings) -> Entry:
@@ -57,7 +62,9 @@ def _target(settings: Settings) -> Stains | None:
     except InputError as error:
         raise InputError(f"--stain-reference {path}: {error}") from error
     if stains is None:
-        raise InputError(f"{path} does not show two stains in focus. Choose another reference.")
+        raise InputError(
+            f"{path} does not show nuclei and eosin in focus. Choose another reference."
+        )
     return stains
 
 

@@ -17,11 +17,21 @@ from moltwin.slides.listing import Entry
 from moltwin.slides.planning import Plan, Stains, plan_slide
 from moltwin.slides.result import SlideView
 from moltwin.slides.sources import MARGIN, Source, as_jpeg, opened
-from moltwin.slides.tiles import OUTLINE, Method, Records, Tile, counted_once, measure_tile
+from moltwin.slides.tiles import (
+    MAP_CELL,
+    OUTLINE,
+    Method,
+    Records,
+    Tile,
+    counted_once,
+    inside,
+    measure_tile,
+)
 from moltwin.slides.tissue import Ground
 from moltwin.tasks.checkpoints import Checkpoints
 
 _CLOSE_UP = 720  # pixels
+_MAP_ACROSS = 500  # cells across a slide's maps that its overview can show
 _AREAS = {
     "tissue_mm2": [Ground.TISSUE, Ground.TUMOUR],
     "tumour_mm2": [Ground.TUMOUR],
@@ -62,7 +72,7 @@ class Patient:
 def plan(method: Method, job: Job) -> Plan | str:
     """The slide's plan, or why it has none."""
     try:
-        return plan_slide(job.source(method), method.settings)
+        return plan_slide(job.source(method), method.settings, method.networks()[0])
     except InputError as error:
         return str(error)
 
@@ -93,17 +103,17 @@ def gather(method: Method, slides: Sequence[tuple[Job, Plan]]) -> Patient:
         counts = counted_once(seen)
         found = [nuclei[own] for nuclei, own in zip(seen, counts, strict=True)]
         chosen += [(job, box, own) for box, own in zip(planned.tiles, counts, strict=True)]
-        views[name] = view = _view(source, planned, maps, found)
+        views[name] = view = _view(source, planned, maps, found, method.settings.qupath)
         facts[name] = {
             "tiles": len(maps),
             "tiles_available": planned.available,
             "stains_matched": planned.stains is not None,
             "regions": sum(not shape.excluded for shape in view.regions),
-            "nuclei": int(view.nuclei["kept"].sum()),
-            "nuclei_found": len(view.nuclei),
+            "nuclei": sum(int(nuclei["kept"].sum()) for nuclei in found),
+            "nuclei_found": sum(map(len, found)),
             **{area: pixels[kinds].sum() * source.mpp**2 / 1e6 for area, kinds in _AREAS.items()},
         }
-    total, end = sum(int(view.nuclei["kept"].sum()) for view in views.values()), 0
+    total, end = sum(own["nuclei"] for own in facts.values()), 0
     values = np.empty((total, len(FEATURES)), np.float32, order="F")
     for job, box, own in chosen:
         nuclei = _stored(job, box).nuclei
@@ -120,23 +130,41 @@ def _stored(job: Job, box: Box) -> Tile:
     return tile
 
 
-def _view(source: Source, planned: Plan, maps: dict[Box, Codes], found: list[Records]) -> SlideView:
-    """The close-up is of the tile that holds the middle nucleus, from sparse tiles to dense."""
+def _view(
+    source: Source, planned: Plan, maps: dict[Box, Codes], found: list[Records], every: bool
+) -> SlideView:
+    """The close-up is of the tile that holds the middle nucleus, from sparse tiles to dense.
+
+    Every slide's view is held until the report is written, so it has only what will be drawn.
+    """
     counts = np.array([nuclei["kept"].sum() for nuclei in found])
     order = np.argsort(counts, kind="stable")
-    tile = planned.tiles[order[np.searchsorted(counts[order].cumsum(), counts.sum() / 2)]]
-    x, y = (tile.left + tile.right) // 2, (tile.top + tile.bottom) // 2
-    box = Box(x, y, x, y).grown(
-        _CLOSE_UP // 2, tile.grown(round(MARGIN / source.mpp), source.whole)
-    )
+    middle = order[np.searchsorted(counts[order].cumsum(), counts.sum() / 2)]
+    tile = planned.tiles[middle]
+    box = _close_up(found[middle], tile.grown(round(MARGIN / source.mpp), source.whole))
+    nuclei = np.concatenate(found)
+    shown = inside(np.column_stack([nuclei["x"], nuclei["y"]]), box, 0)
+    step = max(max(source.whole.shape) // (MAP_CELL * _MAP_ACROSS), 1)
     return SlideView(
         source.whole,
         source.scale,
         source.mpp,
         list(source.regions.shapes) if source.regions else [],
-        maps,
-        np.concatenate(found),
+        {
+            own: cells if own == tile else cells[::step, ::step].copy()
+            for own, cells in maps.items()
+        },
+        nuclei[shown],
         planned.overview,
         as_jpeg(source.read(box)),
         box,
+        nuclei if every else None,
     )
+
+
+def _close_up(nuclei: Records, limit: Box) -> Box:
+    """Around the kept nuclei, since the middle of a tile may be glass."""
+    kept, half = nuclei[nuclei["kept"]], _CLOSE_UP // 2
+    centre = [np.median(kept[axis]) for axis in "xy"] if len(kept) else limit[:2]
+    x, y = np.clip(centre, np.add(limit[:2], half), np.subtract(limit[2:], half)).astype(int)
+    return Box(x, y, x, y).grown(half, limit)

@@ -1,5 +1,6 @@
 """A first look at a slide: where its tissue is, which tiles to measure, and its stains."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 from moltwin.arrays import Codes, Floats
 from moltwin.errors import InputError
 from moltwin.slides.images import Box
+from moltwin.slides.nuclei.segment import NucleusNetwork
 from moltwin.slides.settings import SAMPLED, Settings
 from moltwin.slides.sources import Source, as_jpeg
 from moltwin.slides.stains import HE, Macenko, Reinhard
@@ -20,7 +22,8 @@ STANDARD = Macenko(HE, np.array([0.85, 0.45]))
 
 _OVERVIEW, _COARSEST_OVERVIEW = 1000, 32.0  # pixels along its longer side, and their microns
 _WELL_FILLED = 0.25
-_STAIN_TILES = 12
+_STAIN_TILES, _WHOLE_TILES = 12, 4  # of more than the second, a quarter each is enough
+_STAIN_PIXELS = (10_000, 40_000)  # within nuclei, and between them
 _METHODS: dict[str, type[Macenko] | type[Reinhard]] = {"macenko": Macenko, "reinhard": Reinhard}
 
 
@@ -34,7 +37,7 @@ class Plan:
     overview: bytes
 
 
-def plan_slide(source: Source, settings: Settings) -> Plan:
+def plan_slide(source: Source, settings: Settings, network: NucleusNetwork | None = None) -> Plan:
     whole = source.whole
     zoom = max(min(max(whole.shape) / _OVERVIEW, _COARSEST_OVERVIEW / source.mpp), 1)
     small = source.slide.whole(source.scale * zoom)
@@ -55,7 +58,11 @@ def plan_slide(source: Source, settings: Settings) -> Plan:
     order = order[shares[order] > 0]
     wanted = settings.tiles or ("all" if source.is_outlined else SAMPLED)
     chosen = [tiles[at] for at in (order if wanted == "all" else order[:wanted])]
-    stains = _stains(source, chosen[:_STAIN_TILES], settings.stain_matching)
+    sample = [tiles[at] for at in order[:_STAIN_TILES]]
+    if len(sample) > _WHOLE_TILES:
+        quarters = (tile.split(source.tile_side // 2) for tile in sample)
+        sample = [max(own, key=lambda part: _filled(tissue, part, zoom)) for own in quarters]
+    stains = _stains(source, sample, settings.stain_matching, network)
     return Plan(sorted(chosen), len(order), stains, as_jpeg(overview))
 
 
@@ -77,17 +84,34 @@ def _share(tissue: np.ndarray, tile: Box, zoom: float) -> float:
     return float(part.mean()) if part.size else 0.0
 
 
-def _stains(source: Source, tiles: Sequence[Box], method: str) -> Stains | None:
+def _filled(tissue: np.ndarray, tile: Box, zoom: float) -> float:
+    return _share(tissue, tile, zoom) * math.prod(tile.shape)
+
+
+def _stains(
+    source: Source, tiles: Sequence[Box], method: str, network: NucleusNetwork | None
+) -> Stains | None:
+    """From a fixed mix of nuclei and other tissue, or sparse nuclei would pass for a pale stain."""
     if method not in _METHODS:
         return None
-    samples: list[Codes] = []
+    within: list[Codes] = []
+    between: list[Codes] = []
     for tile in tiles:
         stop_if_cancelled()
         rgb = source.read(tile)
         usable = (survey(rgb, source.mpp) == Ground.TISSUE) & source.in_regions(tile)
-        samples.append(rgb[::4, ::4][usable[::4, ::4]])
+        nuclear = source.labels(tile, rgb, network) > 0
+        for pixels, chosen in ((within, usable & nuclear), (between, usable & ~nuclear)):
+            pixels.append(rgb[::2, ::2][chosen[::2, ::2]])
+    parts = [np.concatenate(pixels) for pixels in (within, between)]
+    if not all(map(len, parts)):
+        return None
+    mix = [
+        part[np.arange(count) * len(part) // count]
+        for part, count in zip(parts, _STAIN_PIXELS, strict=True)
+    ]
     try:
-        return _METHODS[method].of(np.concatenate(samples))
+        return _METHODS[method].of(np.concatenate(mix))
     except InputError:
         return None
 

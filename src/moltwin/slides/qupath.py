@@ -33,8 +33,9 @@ def _features(view: SlideView, has_tumour: bool) -> Iterator[dict[str, Any]]:
         corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
         yield _feature([corners * view.scale], "tile", "")
     names = ("Stroma", "Tumor") if has_tumour else ("", "")  # QuPath's own classes
-    for start in range(0, len(view.nuclei), _BATCH):
-        nuclei = view.nuclei[start : start + _BATCH]
+    assert view.all_nuclei is not None
+    for start in range(0, len(view.all_nuclei), _BATCH):
+        nuclei = view.all_nuclei[start : start + _BATCH]
         for ring, kept in zip(outlines(nuclei) * view.scale, nuclei["kept"].tolist(), strict=True):
             yield _feature([ring], "detection", names[kept])
 

@@ -21,7 +21,8 @@ FEW_NUCLEI = 100  # below this, the 1st and 99th percentiles are the extremes
 class SlideView:
     """What is needed to draw a slide. Places are on a grid of `scale` slide pixels and `mpp`.
 
-    `maps` holds each tile's `Ground`. `overview` and `close_up` are JPEG files.
+    `maps` holds each tile's `Ground`. `overview` and `close_up` are JPEG files. `nuclei` are those
+    of the close-up; `all_nuclei` are kept only for QuPath.
     """
 
     whole: Box
@@ -33,6 +34,7 @@ class SlideView:
     overview: bytes
     close_up: bytes
     close_up_box: Box
+    all_nuclei: Records | None
 
 
 def outlines(nuclei: Records) -> Floats:

@@ -28,6 +28,7 @@ class Settings:
     nuclei_model: Path | None = None
     tumour_masks: Path | None = None
     tumour_model: Path | None = None
+    qupath: bool = False
     seed: int = 0
 
     def __post_init__(self) -> None:

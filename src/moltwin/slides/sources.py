@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from moltwin.arrays import Codes, Mask
@@ -15,6 +16,7 @@ from moltwin.slides.annotations import read_regions
 from moltwin.slides.images import Box, Slide
 from moltwin.slides.listing import Entry
 from moltwin.slides.masks import Raster, is_raster, read_nuclei, read_tumour
+from moltwin.slides.nuclei.segment import NucleusNetwork, segment
 from moltwin.slides.shapes import Drawing
 
 MPP = 0.25
@@ -77,6 +79,12 @@ class Source:
 
     def read(self, box: Box) -> Codes:
         return self.slide.read(box, self.scale)
+
+    def labels(self, box: Box, rgb: Codes, network: NucleusNetwork | None) -> NDArray[np.int32]:
+        """The nuclei of a box whose pixels are `rgb`: another tool's, or else the network's."""
+        if self.nuclei:
+            return self.nuclei.labels(box, self.scale)
+        return segment(rgb, self.mpp, network=network)
 
     def in_regions(self, box: Box) -> Mask:
         return self.regions.mask(box, self.scale) if self.regions else np.ones(box.shape, bool)

@@ -79,7 +79,7 @@ def cautions(
         "These slides were scanned at a lower magnification than others, which smooths texture": (
             coarse
         ),
-        "These slides do not show two stains, so their colours were not matched": (
+        "These slides show too few nuclei or only one stain, so their colours were not matched": (
             used["stains_matched"].eq(False) & (settings.stain_matching != "none")
         ),
         "These slides are copies of one another, under different patients": owners > 1,

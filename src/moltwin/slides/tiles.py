@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from moltwin.arrays import Codes, Floats, Mask
 from moltwin.slides.features import FEATURES, nucleus_features
 from moltwin.slides.images import Box
-from moltwin.slides.nuclei.segment import NucleusNetwork, segment
+from moltwin.slides.nuclei.segment import NucleusNetwork
 from moltwin.slides.planning import Stains, matched
 from moltwin.slides.settings import Settings
 from moltwin.slides.sources import MARGIN, Source
@@ -100,10 +100,7 @@ def measure_tile(source: Source, core: Box, stains: Stains | None, method: Metho
         elif for_tumour:
             chances = for_tumour.probability(around, mpp)[window.within(context)]
             ground[(ground == Ground.TISSUE) & (chances > THRESHOLD)] = wanted
-        if source.nuclei:
-            labels = source.nuclei.labels(window, source.scale)
-        else:
-            labels = segment(rgb, mpp, network=for_nuclei)
+        labels = source.labels(window, rgb, for_nuclei)
         nuclei, labels = _placed(labels, ground, wanted, core, window, mpp)
         if nuclei["kept"].any():
             haematoxylin = concentrations(matched(rgb, stains, method.target))[..., 0]
@@ -123,20 +120,20 @@ def _placed(
     x, y = (np.bincount(found, at, 1) / np.maximum(areas, 1) + 0.5 for at in (columns, rows))
     under = ground[y.astype(int), x.astype(int)]
     centres = np.column_stack([x, y]) + window[:2]
-    usable = _inside(centres, core, _SLACK / mpp) & (under >= Ground.TISSUE)
+    usable = inside(centres, core, _SLACK / mpp) & (under >= Ground.TISSUE)
     usable &= areas * mpp**2 >= _SMALLEST
     usable[np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])] = False
     chosen = np.flatnonzero(usable)
     nuclei = np.zeros(len(chosen), NUCLEUS)
     nuclei["x"], nuclei["y"] = centres[chosen].T
-    nuclei["kept"], nuclei["owned"] = under[chosen] == wanted, _inside(centres[chosen], core, 0)
+    nuclei["kept"], nuclei["owned"] = under[chosen] == wanted, inside(centres[chosen], core, 0)
     nuclei["reach"] = _reach(labels, chosen, x[chosen] + 1j * y[chosen], round(MARGIN / mpp))
     numbers = np.zeros(len(areas), np.int32)
     numbers[chosen] = np.arange(1, len(chosen) + 1) * nuclei["kept"]
     return nuclei, numbers[labels]
 
 
-def _inside(points: Floats, box: Box, slack: float) -> Mask:
+def inside(points: Floats, box: Box, slack: float) -> Mask:
     return np.asarray(((points + slack >= box[:2]) & (points - slack < box[2:])).all(axis=1))
 
 
