@@ -3,7 +3,6 @@ from .biology.interpretation import interpret as interpret
 from .cohort import Analyte as Analyte
 from .cohort import Cohort as Cohort
 from .cohort.overview import inspect as inspect
-from .prognosis.pooling import pool as pool
 from .cohort.simulation import simulate as simulate
 from .downloads import download as download
 from .enrichment.analysis import enrich as enrich
@@ -23,6 +22,7 @@ from .pathways import with_pathways as with_pathways
 from .prepare.components import PrincipalComponents as PrincipalComponents
 from .prognosis.fitting import fit as fit
 from .prognosis.model import Model as Model
+from .prognosis.pooling import pool as pool
 from .prognosis.result import SearchResult as SearchResult
 from .prognosis.search import search as search
 from .quality.analysis import check_quality as check_quality
@@ -41,15 +41,15 @@ from .report.pathways import write_pathway_report as write_pathway_report
 from .report.quality import write_quality_report as write_quality_report
 from .report.search import write_report as write_report
 from .report.signatures import write_signature_report as write_signature_report
-from .report.staging import write_staging_report as write_staging_report
 from .report.slides import write_slide_report as write_slide_report
+from .report.staging import write_staging_report as write_staging_report
 from .report.subtypes import write_subtype_report as write_subtype_report
 from .report.validation import write_validation_report as write_validation_report
 from .saved import load as load
 from .signatures.analysis import derive_signature as derive_signature
 from .signatures.analysis import score_signature as score_signature
-from .staging.analysis import fit_staging as fit_staging
 from .slides.analysis import slide_features as slide_features
+from .staging.analysis import fit_staging as fit_staging
 from .staging.stage import stage as stage
 from .storage.h5mu import write_h5mu as write_h5mu
 from .subtyping.analysis import subtypes as subtypes
