@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -23,3 +24,8 @@ def unknown_name(what: str, name: str, known: Iterable[str], place: str = "") ->
     close = get_close_matches(name, choices, n=1)
     remedy = f"Did you mean {close[0]!r}?" if close else f"Choose from {some(choices, 20)}."
     return InputError(f"{place + ': t' if place else 'T'}here is no {what} {name!r}. {remedy}")
+
+
+def require_neural(work: str) -> None:
+    if not all(map(find_spec, ("torch", "transformers", "onnx"))):
+        raise InputError(f'{work} needs PyTorch. Install it with: pip install ".[neural]"')

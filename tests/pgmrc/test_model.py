@@ -13,7 +13,7 @@ import torch
 from moltwin.errors import InputError
 from moltwin.pathology import pgmrc
 from moltwin.pathology.entities import FIELD_QUERIES, Entity
-from moltwin.pathology.pgmrc import Document, api, optimiser
+from moltwin.pathology.pgmrc import Document, optimiser
 from moltwin.pathology.pgmrc.windows import assign, split
 from tests.pgmrc.conftest import planted, write_jsonl
 
@@ -159,7 +159,7 @@ def test_torch_is_optional(monkeypatch):
         "sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
-    monkeypatch.setattr(api, "find_spec", lambda name: None)
+    monkeypatch.setattr("moltwin.errors.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r'pip install "\.\[neural\]"'):
         pgmrc.load_model("model")
 

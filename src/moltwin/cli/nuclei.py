@@ -31,6 +31,9 @@ Only = Annotated[
 Without = Annotated[
     list[str] | None, Option(metavar="COLUMN=A,B", help="Leave out these rows of index.csv.")
 ]
+NetworkOut = Annotated[Path, Option(metavar="FILE.onnx", help="The file for the network.")]
+Steps = Annotated[int | None, Option(metavar="N", help="Stop after this many batches.")]
+Minutes = Annotated[float | None, Option(metavar="N", help="Stop after this much CPU time.")]
 
 _DIGITS = 4
 
@@ -56,14 +59,12 @@ def _read(
 @commands.command()
 def train(
     folders: Folders,
-    out: Annotated[Path, Option(metavar="FILE.onnx", help="The file for the network.")],
+    out: NetworkOut,
     mpp: PixelSizes = None,
     only: Only = None,
     without: Without = None,
-    steps: Annotated[int | None, Option(metavar="N", help="Stop after this many batches.")] = None,
-    minutes: Annotated[
-        float | None, Option(metavar="N", help="Stop after this much CPU time.")
-    ] = None,
+    steps: Steps = None,
+    minutes: Minutes = None,
     seed: Annotated[int, Option(metavar="N", help="Fixes the result on one machine.")] = 0,
     overwrite: Overwrite = False,
 ) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
-from moltwin.cli.nuclei import Only, Without
+from moltwin.cli.nuclei import Minutes, NetworkOut, Only, Steps, Without
 from moltwin.cli.options import Overwrite, Seed
 from moltwin.errors import InputError
 
@@ -83,7 +83,7 @@ def labels(
 @commands.command()
 def train(
     folder: Folder,
-    out: Annotated[Path, Option(metavar="FILE.onnx", help="The file for the network.")],
+    out: NetworkOut,
     mpp: IndexMpp = None,
     only: Only = None,
     without: Without = None,
@@ -98,10 +98,8 @@ def train(
             help="ResNet-18 safetensors; timm/resnet18.a1_in1k is fetched if not given.",
         ),
     ] = None,
-    steps: Annotated[int | None, Option(metavar="N", help="Stop after this many batches.")] = None,
-    minutes: Annotated[
-        float | None, Option(metavar="N", help="Stop after this much CPU time.")
-    ] = None,
+    steps: Steps = None,
+    minutes: Minutes = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> None:

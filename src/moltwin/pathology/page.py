@@ -139,8 +139,8 @@ def _gap(words: str, run: str, following: str, starts_line: bool, uncased: bool)
         # `pT3` starts a statement, and so does a label.
         return "\n" if following[1].isupper() or _is_label(following) else " "
     word = _FIRST_WORD.match(following)
-    joins = (word and word[0].lower() in _NEVER_FIRST) or _JOINS.match(following)
-    joins = joins or (following[:7].lower() == "lymph n" and _ENDS_IN_A_COUNT.search(words[-30:]))
+    counted = following[:7].lower() == "lymph n" and _ENDS_IN_A_COUNT.search(words[-30:])
+    joins = (word and word[0].lower() in _NEVER_FIRST) or _JOINS.match(following) or counted
     return " " if joins and not _is_label(following) else "\n"
 
 

@@ -14,11 +14,11 @@ from moltwin.arrays import Floats, Indices
 from moltwin.errors import InputError
 from moltwin.kernels.nucleus_shape import group_pixels, measure_shapes
 from moltwin.kernels.nucleus_texture import measure_pairs, measure_stain
+from moltwin.slides.pixels import checked_mpp
 
 LEVELS, DENSEST = 64, 2.0  # grey levels, which span optical densities from zero to this
 BLUR_MICRONS = 0.4  # texture is read at this sharpness, whatever the scanner's
 PAIR_MICRONS = (1, 2)
-_FINEST_MPP, _COARSEST_MPP = 0.05, 2.0
 
 # In the kernels' order, each with the power of length in its unit.
 _SHAPE = {
@@ -117,11 +117,7 @@ def ring(radius: float) -> tuple[Indices, Indices, Floats]:
 
 
 def _check(labels: np.ndarray, stain: np.ndarray, mpp: float) -> None:
-    if not _FINEST_MPP <= mpp <= _COARSEST_MPP:
-        raise InputError(
-            f"Nuclei cannot be measured at {mpp:g} microns per pixel. Give a pixel size from "
-            f"{_FINEST_MPP:g} to {_COARSEST_MPP:g}: a 40x scan has about 0.25."
-        )
+    checked_mpp(mpp, "The image")
     if labels.ndim != 2 or labels.shape != stain.shape:
         raise InputError(
             f"The labels have shape {labels.shape} and the haematoxylin has {stain.shape}. "

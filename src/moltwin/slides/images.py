@@ -15,10 +15,10 @@ from scipy import ndimage
 
 from moltwin.arrays import Codes
 from moltwin.errors import InputError
+from moltwin.slides.pixels import FINEST
 
 PLAIN_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
 SUFFIXES = (*PLAIN_SUFFIXES, ".svs", ".ndpi", ".scn", ".mrxs", ".bif", ".svslide", ".czi")
-FINEST, COARSEST = 0.05, 1.1  # microns per pixel
 MOST_PIXELS = 170_000_000  # of an image that is held whole
 
 _PRINTED = 20.0  # microns across a dot at 1,270 to the inch
@@ -60,15 +60,6 @@ class Box(NamedTuple):
             for y in range(self.top, self.bottom, side)
             for x in range(self.left, self.right, side)
         ]
-
-
-def checked_mpp(mpp: float, place: str) -> float:
-    if not FINEST <= mpp <= COARSEST:
-        raise InputError(
-            f"{place}: a pixel size of {mpp:g} cannot show nuclei. Give microns per pixel, from "
-            f"{FINEST} to {COARSEST:g}: about 0.25 at 40x, and 0.5 at 20x."
-        )
-    return mpp
 
 
 def no_pixel_size(names: str) -> InputError:

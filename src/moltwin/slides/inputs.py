@@ -6,9 +6,10 @@ from pathlib import Path
 
 from moltwin.errors import InputError, some
 from moltwin.pathways.gene_sets import digest
-from moltwin.slides.images import Slide, checked_mpp, no_pixel_size
+from moltwin.slides.images import Slide, no_pixel_size
 from moltwin.slides.listing import Entry
 from moltwin.slides.nuclei.segment import SHIPPED
+from moltwin.slides.pixels import checked_mpp
 from moltwin.slides.planning import STANDARD, Stains, plan_slide
 from moltwin.slides.settings import Settings
 from moltwin.slides.sources import MPP, Source, file_digest

@@ -9,8 +9,9 @@ from PIL import Image
 
 from moltwin.errors import InputError
 from moltwin.files import replacing
-from moltwin.slides.images import MOST_PIXELS, Slide, checked_mpp, no_pixel_size, too_large
+from moltwin.slides.images import MOST_PIXELS, Slide, no_pixel_size, too_large
 from moltwin.slides.nuclei.segment import NucleusNetwork, segment
+from moltwin.slides.pixels import checked_mpp
 
 MASK_SUFFIXES = (".png", ".tif", ".tiff")
 

@@ -9,7 +9,7 @@ from moltwin.errors import InputError, some
 from moltwin.readers.samples import PATIENT_NAMES
 from moltwin.readers.source import cell_text
 from moltwin.readers.tables import open_table, read_table
-from moltwin.slides.images import checked_mpp
+from moltwin.slides.pixels import checked_mpp
 
 _SLIDE_NAMES = (
     "file", "file_name", "path", "file_path", "slide_file", "slide_path", "slide", "slide_name",

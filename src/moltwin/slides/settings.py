@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from moltwin.errors import InputError, unknown_name
-from moltwin.slides.images import checked_mpp
+from moltwin.slides.pixels import checked_mpp
 
 MATCHING = ("macenko", "reinhard", "none")
 SAMPLED = 40  # tiles of a slide that has no regions; the paper had 41 regions a patient

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from moltwin.errors import InputError
+from moltwin.errors import InputError, require_neural
 from moltwin.pathology.pgmrc.annotations import Annotations, read_annotations
 from moltwin.pathology.pgmrc.scores import Evaluation, compare
 from moltwin.pathology.pgmrc.settings import DECODER_LAYERS, DEFAULT_BASE, Settings, queries_for
@@ -35,7 +34,7 @@ def train(
     `queries` maps entity types to their questions, or names a JSON file that does. Training ends
     after `steps` or `minutes`, whichever comes first. The same call again resumes it.
     """
-    _require_extra()
+    require_neural("PGMRC")
     amounts = {
         "steps": steps,
         "minutes": minutes,
@@ -58,7 +57,7 @@ def train(
 
 def load_model(folder: str | Path) -> "EntityModel":
     """Open what `train` saved. It needs no network, and runs no code from the folder."""
-    _require_extra()
+    require_neural("PGMRC")
 
     from moltwin.pathology.pgmrc.model import read_model
 
@@ -72,10 +71,3 @@ def evaluate(
     documents = read_annotations(annotations)
     model = load_model(model) if isinstance(model, str | Path) else model
     return compare(model, documents, progress or Silent())
-
-
-def _require_extra() -> None:
-    if not all(find_spec(name) for name in ("torch", "transformers")):
-        raise InputError(
-            'PGMRC needs PyTorch and Transformers. Install them with: pip install ".[neural]"'
-        )

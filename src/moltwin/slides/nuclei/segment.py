@@ -14,12 +14,12 @@ from PIL import Image
 from moltwin.arrays import Codes, Floats, Singles
 from moltwin.errors import InputError
 from moltwin.kernels.stars import RAYS, render, suppress
+from moltwin.slides.pixels import checked_mpp
 from moltwin.slides.runtime import OnnxNetwork
 
 SHIPPED = Path(__file__).with_name("nuclei.onnx")
 GRID = 2  # pixels between the network's predictions
 
-_FINEST_MPP, _COARSEST_MPP = 0.05, 1.1
 _STRIDE = 8
 # The margin exceeds what the network sees, so tiles give what the whole image would.
 _TILE, _MARGIN = 640, 64
@@ -53,21 +53,13 @@ def shipped_network() -> NucleusNetwork:
     return NucleusNetwork.load()
 
 
-def check_scale(mpp: float) -> None:
-    if not _FINEST_MPP <= mpp <= _COARSEST_MPP:
-        raise InputError(
-            f"Nuclei can be outlined at {_FINEST_MPP} to {_COARSEST_MPP} microns per pixel, not "
-            f"{mpp:g}. A 40x scan has about 0.25, and a 20x scan 0.5."
-        )
-
-
 def segment(rgb: Codes, mpp: float, *, network: NucleusNetwork | None = None) -> NDArray[np.int32]:
     """Number the nuclei of an H x W x 3 image of `mpp` microns a pixel from 1; 0 is background."""
     if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.dtype != np.uint8 or not rgb.size:
         raise InputError(
             f"The image is {rgb.dtype} of shape {rgb.shape}. Give height x width x 3 uint8 RGB."
         )
-    check_scale(mpp)
+    checked_mpp(mpp, "The image")
     network = network or shipped_network()
     height, width = rgb.shape[:2]
     rows, columns = (max(round(side * mpp / network.mpp), 1) for side in (height, width))

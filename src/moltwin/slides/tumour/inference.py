@@ -12,23 +12,13 @@ from scipy.special import expit
 from moltwin.arrays import Codes, Singles
 from moltwin.errors import InputError
 from moltwin.slides.images import Box
+from moltwin.slides.pixels import checked_mpp
 from moltwin.slides.runtime import OnnxNetwork
 from moltwin.slides.tissue import resized
 
 STRIDE, GRID = 16, 4  # pixels between the network's deepest features, and between its predictions
 BLOCK, MARGIN = 1024, 128  # at the network's scale
 THRESHOLD = 0.5
-
-_FINEST_MPP, _COARSEST_MPP = 0.05, 8
-
-
-def checked_scale(mpp: float, place: str) -> float:
-    if not _FINEST_MPP <= mpp <= _COARSEST_MPP:
-        raise InputError(
-            f"{place}: a pixel size of {mpp:g} cannot show tumour. Give microns per pixel, from "
-            f"{_FINEST_MPP} to {_COARSEST_MPP}: about 0.25 at 40x, and 0.5 at 20x."
-        )
-    return mpp
 
 
 @dataclass(frozen=True)
@@ -48,7 +38,7 @@ class TumourNetwork:
             raise InputError(
                 f"The image is {rgb.dtype} of shape {rgb.shape}. Give height x width x 3 uint8 RGB."
             )
-        factor = checked_scale(mpp, "The image") / self.mpp
+        factor = checked_mpp(mpp, "The image", "tumour") / self.mpp
         rows, columns = (math.ceil(side * factor) for side in rgb.shape[:2])
         working = np.pad(
             resized(rgb, (rows, columns), Image.Resampling.LANCZOS),

@@ -10,8 +10,9 @@ from PIL import Image
 from moltwin.arrays import Codes, Floats, Mask, Singles
 from moltwin.files import replacing
 from moltwin.slides.images import Box, Slide, no_pixel_size
+from moltwin.slides.pixels import checked_mpp
 from moltwin.slides.tissue import Ground, survey
-from moltwin.slides.tumour.inference import BLOCK, MARGIN, THRESHOLD, TumourNetwork, checked_scale
+from moltwin.slides.tumour.inference import BLOCK, MARGIN, THRESHOLD, TumourNetwork
 from moltwin.tasks import Progress, Silent, stop_if_cancelled
 
 MOST_MASK_PIXELS = 50_000_000
@@ -31,7 +32,7 @@ def open_slide(path: Path, mpp: float | None, fallback: float | None = None) -> 
     slide = Slide(path)
     if (size := slide.mpp or fallback if mpp is None else mpp) is None:
         raise no_pixel_size(path.name)
-    return slide, checked_scale(size, path.name)
+    return slide, checked_mpp(size, path.name, "tumour")
 
 
 def save_picture(picture: Codes, path: Path) -> None:

@@ -17,9 +17,9 @@ from moltwin.errors import InputError
 from moltwin.files import write_text
 from moltwin.slides.annotations import read_regions
 from moltwin.slides.images import Box
+from moltwin.slides.pixels import checked_mpp
 from moltwin.slides.shapes import Drawing
 from moltwin.slides.tissue import Ground, survey
-from moltwin.slides.tumour.inference import checked_scale
 from moltwin.slides.tumour.labels import DAB_THRESHOLD, Restain, Tile
 from moltwin.slides.tumour.prediction import open_slide, save_picture
 from moltwin.storage.tables import to_csv, unguarded
@@ -64,7 +64,7 @@ def make_labels(
 ) -> Labels:
     """Add up to `tiles` of this slide's tissue, with their masks, to the folder `out`."""
     out, name, progress = Path(out), Path(he).stem.lstrip("."), progress or Silent()
-    checked_scale(tile_mpp, "--tile-mpp")
+    checked_mpp(tile_mpp, "--tile-mpp", "tumour")
     if not (_SMALLEST_TILE <= tile_px <= _LARGEST_TILE and tiles > 0 and 0 < threshold < 2):
         raise InputError(
             f"Give --tile-px from {_SMALLEST_TILE} to {_LARGEST_TILE}, --tiles above 0, and "
