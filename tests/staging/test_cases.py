@@ -54,6 +54,12 @@ def test_cases_outside_tnmor_are_left_out(name, inside, outside, reason):
     assert reason in found.iloc[1]
 
 
+def test_ways_of_saying_no_earlier_treatment_leave_nobody_out():
+    said = ["absent", "Nil", "negative", "treatment-naive", "Surgery first", "primary resection"]
+    found = cases({"size_mm": 30, "nodes_positive": 1, "neoadjuvant": [*said, "FOLFIRINOX"]})
+    assert found["left_out"].notna().tolist() == [False] * len(said) + [True]
+
+
 def test_later_metastasis_and_margins_in_millimetres_leave_nobody_out():
     table = {"size_mm": 30, "nodes_positive": 1, "metastasis": ["yes", "no"], "margin": "2 mm"}
     assert cases(table)["left_out"].isna().all()

@@ -59,7 +59,12 @@ _appearance = _choice({
     r"(type |ha ?)?(ii|2)|conventional|cribriform(ing)?": 2,
     r"(type |ha ?)?(iii|3)|nests|sheets|cords|squamous": 3,
 })  # fmt: skip
-_given = _choice({r"(no|none|not|never|upfront|untreated|naive)\b.*|0": 0, ".*": 1})
+_given = _choice({
+    r"(no|none|nil|not|never|absent|negative|neg|without|upfront|untreated)\b.*|0"
+    r"|(treatment.|chemo.?)?na[iï]ve\b.*|surgery.(first|alone|only)"
+    r"|(primary|direct) (surgery|resection)": 0,
+    ".*": 1,
+})  # fmt: skip
 _macroscopic = _choice({
     r"r?2\b(?![.,] ?\d| ?[cm]m).*|(macroscopic|gross)\b.*": 1,
     r"r?[01x]\b(?!\.\d).*|\D.*|.*[cm]m.*": 0,
