@@ -149,7 +149,7 @@ def features_of(
             message = "%s: %d patients are of no batch known from training, and are not adjusted."
             _log.warning(message, place, new.sum())
     if isinstance(leeway := analyte.conversion.alignment, Leeway):
-        reference = readings.numbers[pd.Index(readings.names).get_indexer(analyte.reference)]
+        reference = readings.numbers[[readings.names.index(gene) for gene in analyte.reference]]
         if (moved := readings.present & (leeway.shares(reference) > 0.5)).any():
             message = "%s: %d patients are off the training scale; aligning them is less precise."
             _log.warning(message, place, moved.sum())
