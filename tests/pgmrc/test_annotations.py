@@ -54,7 +54,6 @@ def test_bad_brat_is_refused(tmp_path, annotations, text, message):
         ([[-1, 2]], "outside"),
         ([[3, 3]], "empty"),
         ([[2, 3]], "empty"),
-        ([[0, 2], [1, 4]], "overlap"),
         ([], "lacks a type or a span"),
         ([0, 2], "line 2: entities.0.spans.0"),
         ([[0, 1.5]], "integer"),
@@ -81,3 +80,14 @@ def test_other_files_are_refused(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_annotations(tmp_path / name)
+
+
+def test_overlapping_pieces_of_one_entity_are_one_stretch(tmp_path):
+    entity = {"type": "x", "spans": [[0, 4], [1, 2], [3, 5]]}
+    (tmp_path / "a.jsonl").write_text(json.dumps({"text": "ab cd", "entities": [entity]}))
+    assert read_annotations(tmp_path / "a.jsonl")[0].entities == (Entity("x", ((0, 5),)),)
+
+
+def test_every_split_of_craft_is_read(data):
+    for split, articles in {"train": 39, "dev": 7, "test": 17}.items():
+        assert len(read_annotations(data / "reports" / "craft" / f"{split}.jsonl")) == articles

@@ -144,9 +144,8 @@ def _tidy(entity: Entity, document: Document) -> Entity:
                 f"text's {len(text)} characters. Count characters from 0, leaving the end out."
             )
         start, end = end - len(words.lstrip()), start + len(words.rstrip())
-        if spans and start < spans[-1][1]:
-            raise InputError(
-                f"{place} has spans that overlap at {start}. Make them separate entities."
-            )
-        spans.append((spans.pop()[0] if spans and start == spans[-1][1] else start, end))
+        if spans and start <= spans[-1][1]:  # pieces that touch or overlap mark one stretch
+            start, earlier = spans.pop()
+            end = max(end, earlier)
+        spans.append((start, end))
     return Entity(entity.type, tuple(spans))
