@@ -59,6 +59,17 @@ def test_counts_tpm_and_logarithms_stand_for_each_other_but_not_for_z_scores(tra
             assert risks(model, one).item() == all_["P050"]
 
 
+@pytest.mark.parametrize("width", [12, 200])
+def test_a_model_of_z_scores_refuses_logarithms_of_which_some_are_negative(width):
+    z = Analyte(FORMS["z"].iloc[:, :width], "rna")
+    expected, one = Expected.of(z, list(z.table.columns)), LOGS.iloc[:1, :width].copy()
+    one.iloc[0, : width // 6] = -3.3
+    with pytest.raises(mt.InputError, match="far above zero"):
+        expected.matched(Analyte(one, "rna"))
+    amplified = pd.DataFrame([[6.0] * 7 + [-0.5] * 3 + [0.5] * 2], ["P"], z.table.columns[:12])
+    expected.matched(Analyte(amplified, "rna"))
+
+
 def test_the_unit_of_new_amounts_does_not_matter_to_a_model_of_logarithms():
     model = fitted(LOGS)
     np.testing.assert_allclose(risks(model, COUNTS / 7), risks(model, COUNTS), atol=1e-4)
