@@ -143,6 +143,9 @@ def test_references_align_the_samples_that_need_it_and_blur_no_others(offsets, t
     assert elsewhere.corrwith(truth).min() > 0.8
     assert elsewhere.mean().abs().max() < 0.3
     assert ("off the training scale" in caplog.text) == (not offsets)
+    card = mt.write_model_card(model, tmp_path / "card").read_text()
+    assert ("aligned in each sample on 10 " in card) == bool(offsets)
+    assert ("only in samples plainly off the training scale" in card) == (not offsets)
 
 
 @pytest.mark.parametrize("route", ROUTES, ids=lambda route: route.name)

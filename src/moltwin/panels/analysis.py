@@ -25,6 +25,7 @@ from moltwin.panels.stand_ins import stand_in_table
 from moltwin.panels.tables import curve_table, marker_table
 from moltwin.panels.terms import Catalogue, Terms
 from moltwin.panels.training import Trainer
+from moltwin.prepare.account import with_leeway
 from moltwin.prepare.leeway import Leeway
 from moltwin.prognosis.cautions import FEW_PER_CLASS
 from moltwin.prognosis.development import nested_estimation
@@ -153,6 +154,8 @@ def _model(
     how = nested_estimation(estimates.assessment.plan.name, performance, selection)
     model = locked(study, problem, chosen, inputs, alone, scale, scores, performance.metrics, how)
     if spared := [n for n, own in inputs.items() if isinstance(own.conversion.alignment, Leeway)]:
+        steps = model.details["preparation"]
+        model.details["preparation"] = steps | {name: with_leeway(steps[name]) for name in spared}
         model.details["notes"].append(
             f"The samples of {some(spared)} share a scale, so only those plainly off it are "
             "aligned. For them, as on another platform, the panel will be less precise."

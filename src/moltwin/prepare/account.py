@@ -28,6 +28,7 @@ _TESTS = {
     "signed-rank": "Wilcoxon's signed-rank test",
 }
 _TIED = 0.05
+_IN_EACH = "aligned in each sample"
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Account:
         steps = [
             *_amount_steps(conversion, recipe),
             conversion.alignment
-            and f"aligned in each sample on {len(conversion.reference)} stable reference features",
+            and f"{_IN_EACH} on {len(conversion.reference)} stable reference features",
             f"dropped if missing in over {recipe.max_missing:.0%} of patients or "
             + (
                 f"of variance below {recipe.min_variance:g}"
@@ -103,6 +104,11 @@ class Account:
             return f"cut to the {contrast.most:,} that differed most from {samples}"
         how = "higher than in" if test == "signed-rank" else "different from"
         return f"kept if {how} {samples} (two-sided p < {contrast.alpha:g})"
+
+
+def with_leeway(steps: str) -> str:
+    """The steps of an analyte whose alignment spares the samples that need none."""
+    return steps.replace(_IN_EACH, "aligned, only in samples plainly off the training scale,")
 
 
 def _amount_steps(conversion: Conversion, recipe: Recipe) -> list[str]:
