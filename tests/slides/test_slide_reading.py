@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageFilter
@@ -25,6 +26,20 @@ def test_a_pyramid_reads_alike_at_every_scale(tmp_path):
     assert np.abs(slide.read(Box(512, 1024, 1024, 1536)).astype(int) - rgb).mean() < 5
     small = np.asarray(Image.fromarray(rgb).reduce(8))
     assert np.abs(slide.read(Box(64, 64, 128, 128), 8).astype(int) - small).mean() < 5
+
+
+@pytest.mark.parametrize("tile", [None, (128, 128)])
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+def test_a_16_bit_file_is_read_or_refused_and_never_taken_for_blank(tmp_path, command, tile, bits):
+    rgb, path = drawn()[0], tmp_path / "a.tif"
+    tifffile.imwrite(path, (rgb / 255 * (2**bits - 1)).astype(np.uint16), tile=tile)
+    if bits == 16:
+        slide = Slide(path)
+        assert np.abs(slide.read(slide.whole()).astype(int) - rgb).max() <= 1
+        return
+    for name, out in (("segment", "mask.png"), ("features", "table.csv")):
+        ran = command("slides", name, path, "--mpp", "0.25", "--out", tmp_path / out)
+        assert (ran.code, "Export it as 8-bit RGB" in ran.err) == (2, True)
 
 
 @pytest.mark.parametrize("channels", [3, 4])

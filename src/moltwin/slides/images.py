@@ -24,6 +24,8 @@ MOST_PIXELS = 170_000_000  # of an image that is held whole
 _PRINTED = 20.0  # microns across a dot at 1,270 to the inch
 _MOST_READ = 3000  # pixels across one read
 _BLACK_ACROSS = 33  # pixels; no nucleus is pure black over such a square
+_DARK = 64  # of 255: the most that 14-bit values reach in a 16-bit file
+_PROBE = 512  # pixels across
 _WHITE = (255, 255, 255)
 
 # Pillow warns at half the size that it refuses. Tiles are read in threads, so this cannot be local.
@@ -93,6 +95,17 @@ def too_large(path: Path) -> InputError:
     )
 
 
+def lit(image: Image.Image, path: Path) -> Image.Image:
+    """The image, unless it is too dark to show nuclei. Pure black is what was not scanned."""
+    levels = np.reshape(image.histogram(), (-1, 256))[:3].any(axis=0)
+    if 0 < np.flatnonzero(levels).max() <= _DARK:
+        raise InputError(
+            f"{path.name} is nearly black, as 10- to 14-bit values are in a 16-bit file. "
+            "Export it as 8-bit RGB, with the glass white."
+        )
+    return image
+
+
 class Slide:
     """`mpp` is None unless the file states it. As in QuPath, (0, 0) is the corner of the scan."""
 
@@ -120,6 +133,8 @@ class Slide:
             self._origin, self.size = (x, y), (width, height)
             with suppress(KeyError, ValueError):
                 self.mpp = _square(*(float(stated[f"openslide.mpp-{axis}"]) for axis in "xy"))
+            if stated.get("openslide.vendor") == "generic-tiff":  # scanners' own files are 8-bit
+                lit(_middle(self._pyramid), path)
 
     def whole(self, scale: float = 1.0) -> Box:
         """The slide on a grid whose pixels are `scale` of its own across."""
@@ -152,8 +167,16 @@ class Slide:
         with self._decoding:
             if self._image is None:
                 with Image.open(self.path) as image:
-                    self._image = image.convert("RGBA")
+                    self._image = lit(image.convert("RGBA"), self.path)
         return self._image.crop((x, y, x + size[0], y + size[1]))
+
+
+def _middle(pyramid: openslide.OpenSlide) -> Image.Image:
+    """A patch of the coarsest level."""
+    reach = _PROBE * pyramid.level_downsamples[-1]
+    x, y = (max(int(length - reach) // 2, 0) for length in pyramid.dimensions)
+    patch: Image.Image = pyramid.read_region((x, y), pyramid.level_count - 1, (_PROBE, _PROBE))
+    return patch
 
 
 def _square(across: float, down: float) -> float | None:

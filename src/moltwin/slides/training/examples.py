@@ -14,7 +14,7 @@ from PIL import Image
 
 from moltwin.arrays import Codes
 from moltwin.errors import InputError, some, unknown_name
-from moltwin.slides.images import reading
+from moltwin.slides.images import lit, reading
 
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"}
 
@@ -121,7 +121,7 @@ def _pixel_size(value: str | float | None, image: Path) -> float:
 
 def _pair(image: Path, mask: Path) -> tuple[Codes, NDArray[np.int32]]:
     with reading(image), Image.open(image) as colours:
-        rgb = np.array(colours.convert("RGB"))
+        rgb = np.array(lit(colours.convert("RGB"), image))
     with reading(mask), Image.open(mask) as marks:
         labels = np.array(marks)
     if labels.ndim == 3 and (labels[..., :3] == labels[..., :1]).all():
