@@ -43,7 +43,7 @@ pT3 pHi => T3, N1, -
 pT3N1L1V0R1 => T3, N1, -
 Primary tumour (pT): 3|Regional nodes (pN): 1|Other => T3, N1, -
 Primary Tumor (pT)|T3: Tumor extends beyond the pancreas|Regional Lymph Nodes (pN)|N0: None => T3, N0, -
-T STAGE, PATHOLOGIC: pT3|N STAGE, PATHOLOGIC: pN1|M STAGE, PATHOLOGIC: pMX => T3, N1, MX
+T STAGE, PATHOLOGIC: pT1|N STAGE, PATHOLOGIC: pN2|M STAGE, PATHOLOGIC: pM1 => T1, N2, M1
 pT3, no vascular invasion => T3, -, -
 pT3 NO VASCULAR INVASION => T3, -, -
 Clinical stage cT2 cN0. Final: pT3 pN1 => T3, N1, -
@@ -56,7 +56,7 @@ Carcinoma, pT2 pN0.|ADDENDUM: The stage is corrected from pT2 to pT3. => T3, N0,
 Clinical history: colon cancer, pT4 N2, in the past.|Diagnosis: carcinoma, pT2 N0 => T2, N0, -
 pT3 pN1|....Original Diagnosis....|pT2 pN0 => T3, N1, -
 pT3m, pN1 => T3, N1, -
-PRIMARY TUMOR (pT);|p'13:Tumor extends beyond|REGIONAL LYMPH NODES (pH):|pNi:Regional => T3, N1, -
+PRIMARY TUMOUR (pT);|p'13:Tumour reaches the fat|LYMPH NODES (pH):|pNi:Regional => T3, N1, -
 Primary tumor: Extends beyond the pancreas (T3)|Regional lymph nodes: Metastasis present in several regional nodes (N1) => T3, N1, -
 T stage: 3|N stage: 1 => T3, N1, -
 TNM: T = 3, N = 1, M = X => T3, N1, MX
@@ -72,12 +72,12 @@ Tumor size: 3.2 x 2.5 x 4.1 cm => 41
 Tumour size (maximum dimension): 35mm => 35
 Maximum tumour diameter: 28 mm => 28
 Maximum dimension of tumour ... 28 mm => 28
-TUMOR SIZE|Greatest dimension: 6 cm|Additional dimensions: 3 x 2.7 cm => 60
+TUMOR SIZE|Greatest dimension: 4.7 cm|Additional dimensions: 2.9 x 1.3 cm => 47
 Tumor size: greatest dimension (cm): 3.4 => 34
 Size(cm) 4.1 => 41
 Histologic type: ductal|Size: 2.7 cm => 27
 TUMOR SIZE: Maximum dimension: 3.5 cm => 35
-Tumor Size (largest focus, if multifocal): 3.8 CM => 38
+Tumor Size (biggest focus, when several): 2.6 CM => 26
 Ductal adenocarcinoma of the pancreatic head, max. diameter 3,5 cm => 35
 Ductal adenocarcinoma (3.0 cm), moderately differentiated => 30
 INVASIVE DUCTAL ADENOCARCINOMA, MODERATELY DIFFERENTIATED, 4.2 CM IN GREATEST DIMENSION => 42
@@ -94,7 +94,7 @@ Sectioning shows a tumour with ill-defined margins, measuring 33 x 20 mm => 33
 Adenocarcinoma (1.5 cm) arising in an intraductal papillary mucinous neoplasm (5.5 cm) => 15
 Metastatic carcinoma in one node, measuring 0.8 cm => -
 Size of largest metastasis: 9 mm => -
-pT2: Tumor limited to the pancreas, more than 2 cm in greatest dimension => -
+pT2: Tumor confined to the gland, more than 2 cm in greatest extent => -
 Carcinoma. The greatest dimension is 2.2 cm. => 22
 A max. 3 cm solid tumour => 30
 Tumour bed size: 3 cm => -
@@ -111,10 +111,10 @@ Residual ductal adenocarcinoma, 1.2 cm, in a 3.5 cm tumor bed => 12
 Tumor size: l.5 cm => 15
 Tumor size: 3.5 em => 35
 Gross description: The pancreas, 7 x 5 x 4 cm and contains a firm tumor. The tumor is 3 cm. => 30
-Gross description: Sectioning reveals a 3.8 x 3 x 3-cm, ill-defined, indurated mass that abuts the margin => 38
-Gross description: The mass measures 5.5 (ML) x 4.5 (SI) x 4.5 (AP) cm => 55
-Gross description: Tumor:|Location: Pancreatic head|Size: 3.1 x 2.1 cm => 31
-Gross description: A lesion is identified surrounding the common bile duct measuring 3.5 x 2.1 cm => 35
+Gross description: Slicing shows a 2.9 x 2 x 2-cm, pale, gritty mass that touches the margin => 29
+Gross description: A firm mass measures 4.1 (ML) x 3.3 (SI) x 2.2 (AP) cm => 41
+Gross description: Tumor:|Location: Uncinate process|Size: 2.7 x 1.9 cm => 27
+Gross description: There is a lesion surrounding the bile duct measuring 2.4 x 1.6 cm => 24
 Gross description: The mass abuts the bile duct, which measures 1.5 cm in diameter => -
 Gross description: a 1.5 cm mass.|Diagnosis: carcinoma|Tumor size: Cannot be determined => -
 """)])  # fmt: skip
@@ -206,7 +206,7 @@ Lymph nodes|Total number: 22|Number positive: 0 => 0, 22
 Lymph nodes (x12): negative for carcinoma => 0, 12
 Number of nodes examined: __12__|Number involved: __1_ => 1, 12
 11/11 lymph nodes, negative for malignancy => 0, 11
-Detection of 5 lymph node metastases out of 14 lymph nodes => 5, 14
+There are 4 lymph node metastases out of 19 lymph nodes => 4, 19
 Lymph nodes received 3/4/2012. Page 2 of 3. Grade 2/3. => -, -
 pN1: Metastasis in one to three regional lymph nodes => -, -
 pN2: Metastasis in four or more regional lymph nodes => -, -
@@ -215,7 +215,7 @@ LN8(0/2), LN12(1/3), LN13(0/5) => 1, 10
 Regional lymph nodes (pN): pNO (0/25) => 0, 25
 pT3 NO (0/12) => 0, 12
 Regional Lymph Nodes: pN1|Number Examined: 14|Number Involved by tumor: 3 => 3, 14
-Number of lymph nodes with metastatic disease: 3|Number of peripancreatic lymph nodes examined: 14 => 3, 14
+Number of nodes with metastatic disease: 6|Number of peripancreatic nodes examined: 21 => 6, 21
 Lymph nodes|Total: 14|Positive: 3 => 3, 14
 Lymph nodes examined/involved: 14/3 => 3, 14
 Number examined:|Number involved:|14|3 => 3, 14
@@ -251,6 +251,23 @@ A. Node: 1 of 1 lymph node positive|B. 4 of 18 lymph nodes are positive, includi
 """)])  # fmt: skip
 def test_nodes(text, expected):
     assert read(text, "nodes_positive", "nodes_examined") == expected
+
+
+@pytest.mark.parametrize(("text", "expected"), [*cases("""
+Two of nine lymph nodes are positive (3/9) => conflict
+Two of nine lymph nodes are positive (2/19) => conflict
+Nine lymph nodes, negative for tumour (1/9) => conflict
+Metastatic carcinoma in two lymph nodes (3/9) => conflict
+Lymph nodes negative for carcinoma (3/9) => conflict
+Two of nine lymph nodes are positive (2/9) => -
+Metastatic carcinoma in two lymph nodes (2/9) => -
+Nine lymph nodes identified (2/9) => -
+Lymph nodes negative for carcinoma (0/9) => -
+Metastatic carcinoma in 3 of 14 lymph nodes (2/9 peripancreatic) => -
+""")])  # fmt: skip
+def test_a_ratio_that_differs_from_its_words_is_flagged(text, expected):
+    flag = read_by_rule(Page(text))["nodes_positive"].flag
+    assert (flag.partition(":")[0] or None) == expected
 
 
 @pytest.mark.parametrize(("text", "expected"), [*cases("""
@@ -329,7 +346,7 @@ Margins: cannot be assessed => -
         "arterial": """
 Tumour invades the superior mesenteric artery => present
 The coeliac axis is encased by tumour => present
-pT3: extends beyond the pancreas but without involvement of the celiac axis or the superior mesenteric artery => absent
+pT3: grows into the fat, but without involvement of celiac axis or superior mesenteric artery => absent
 Tumour invades the superior mesenteric vein => -
 Tumour involves the superior mesenteric artery margin => -
 Carcinoma involves one hepatic artery lymph node => -
@@ -381,7 +398,7 @@ Breast: invasive ductal adenocarcinoma => other
 ypT2 N0 => yes
 Clinical history: status post neoadjuvant FOLFIRINOX => yes
 Treatment effect: Present, poor response => yes
-Treatment Effect (applicable to carcinomas treated with neoadjuvant therapy)|No prior treatment => no
+Treatment Effect (applicable to tumours treated with neoadjuvant therapy)|No prior treatment => no
 Treatment effect: No known presurgical therapy => no
 Treatment effect: Not identified => -
 """,

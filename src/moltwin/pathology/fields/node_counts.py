@@ -75,6 +75,9 @@ _COVERS_ALL = re.compile(
     r"|in total\b)"
 )
 _A_GROUP = re.compile(r"peri|para|pancrea|hepatic|portal|gastric|splenic|level|left|right|#")
+_DENIAL = re.compile(
+    r"nodes?[:,]? (?:(?:is|are) )?(?:negative|free)(?: (?:for|of)(?: [a-z]+){1,2})? ?\($"
+)
 _ONE_NODE = re.compile(r"lymph ?node\b(?!\(s| (?:dissect|metast|stat|involv|samp|group))")
 _LONE_NODE = re.compile(
     r"(?:^|: )\W{0,2}(?:(?:benign|reactive) (?:[a-z]+ ){0,2}lymph ?node\b"
@@ -149,7 +152,8 @@ def _in_sentences(words: str, labelled: list[Count]) -> Iterator[Count]:
         summary = _SUMMARY.search(words[max(count.span[0] - 110, 0) : count.span[0]])
         is_total = bool(summary and not _A_GROUP.search(summary["lead"] or ""))
         is_total |= bool(_COVERS_ALL.search(words[end : end + 200].partition("\n")[0]))
-        count, itemised = count._replace(is_total=is_total), 0
+        is_disputed = count.form == "ratio" and _is_disputed(last, count, words)
+        count, itemised = count._replace(is_total=is_total, is_disputed=is_disputed), 0
         if last and _repeats(last, count, words):
             span = (last.span[0], max(last.span[1], count.span[1]))
             count = count._replace(span=span, form="repeated", is_total=last.is_total)
@@ -195,6 +199,19 @@ def _repeats(last: Count, count: Count, words: str) -> bool:
     if last.examined is None:
         return last.positive in (count.positive, count.examined)
     return last.examined == count.examined or (between.endswith("(") and "\n" not in between)
+
+
+def _is_disputed(last: Count | None, count: Count, words: str) -> bool:
+    """`Two of nine nodes are positive (3/9)`, or `nodes negative for tumour (3/9)`."""
+    start = count.span[0]
+    if count.positive and _DENIAL.search(words, max(start - 60, 0), start):
+        return True
+    if last is None or last.form != "words":
+        return False
+    if last.examined is None:
+        return words[last.span[1] : start].strip() == "(" and last.positive not in count[:2]
+    differs = last.examined != count.examined or last.positive not in (None, count.positive)
+    return differs and _repeats(last, count, words)
 
 
 def _of_pair(

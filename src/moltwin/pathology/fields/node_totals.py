@@ -54,6 +54,9 @@ def total_nodes(page: Page, counts: Sequence[Count]) -> dict[str, Finding]:
     if totals:
         used, more, flag = _with_total(totals, parts, flag)
         against = [*against, *more]
+    if not flag and any(count.is_disputed for count in counts):
+        flag = "conflict: a ratio differs from the words before it"
+        against = [*against, *(c for c in counts if c.is_disputed and c not in used)]
     positive, examined = _sum(used)
     used = sorted(used, key=_size, reverse=True)
     spans, others = (tuple(count.span for count in some) for some in (used, against))

@@ -22,10 +22,12 @@ VERDICT = re.compile(
 
 class Count(NamedTuple):
     """`form` is `words`, `ratio`, `label` for a checklist's number, `implied` for one unnumbered
-    node, or `remark` for some of the nodes that may have been counted already."""
+    node, or `remark` for some of the nodes that may have been counted already. A ratio
+    `is_disputed` if the words before it say otherwise."""
 
     positive: int | None
     examined: int | None
     span: Span
     form: str = "words"
     is_total: bool = False
+    is_disputed: bool = False
