@@ -96,7 +96,8 @@ def test_validations_of_this_model_alone(model, cohort, elsewhere, command, tmp_
     own.save(file)
     result = mt.validate(own, {"north": elsewhere, "south": cohort_of(planted_tables(70, seed=2))})
     mt.write_validation_report(result, folder := tmp_path / "v")
-    assert command("card", file, "--out", tmp_path / "c", "--validation", folder).code == 0
+    options = ("--validation", folder, "--seed", "1", "--jobs", "1")
+    assert command("card", file, "--out", tmp_path / "c", *options).code == 0
     text = words(tmp_path / "c" / "model_card.html")
     assert "In north, south (150 patients" in text
     assert f"pooled C-index is {result.score}" in text

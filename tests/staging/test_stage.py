@@ -85,7 +85,8 @@ def test_cases_outside_tnmor(more, ajcc8, reason):
 
 
 def test_the_papers_example_through_the_command(command, tmp_path):
-    ran = command("stage", "--t", "T3", "--n", "N2", "--mor", "high", "--json", "--out", tmp_path)
+    options = "--t T3 --n N2 --mor high --json --seed 1 --jobs 1"
+    ran = command("stage", *options.split(), "--out", tmp_path)
     found = json.loads(ran.out)
     assert (found["ajcc8"], found["tnmor"]) == ("III", "IIIB")
     assert [*found["survival"]["IIIB"].values()] == [15.0, 0.61, 0.268, 0.12]

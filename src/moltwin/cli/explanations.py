@@ -11,6 +11,8 @@ from moltwin.cli.options import (
     Jobs,
     OutFolder,
     Overwrite,
+    UnusedJobs,
+    UnusedSeed,
     asks,
     refuse_results_among_data,
 )
@@ -84,6 +86,8 @@ def card(
         Option(metavar="DIR", help="The results of validate for this model; give it for each."),
     ] = None,
     overwrite: Overwrite = False,
+    _seed: UnusedSeed = None,
+    _jobs: UnusedJobs = None,
 ) -> None:
     """Write a model card and a TRIPOD+AI checklist, with the author's items left as fields.
 

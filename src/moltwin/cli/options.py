@@ -28,6 +28,9 @@ OutFolder = Annotated[
 ]
 Seed = Annotated[int, Option(metavar="N", help="Fixes the result, whatever the number of workers.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Workers; all cores by default.")]
+# Scripts may pass these two to any command, though some draw nothing and use one core.
+UnusedSeed = Annotated[int | None, Option("--seed", hidden=True)]
+UnusedJobs = Annotated[int | None, Option("--jobs", hidden=True)]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace other results at --out.")]
 
 
@@ -100,9 +103,8 @@ def asks(*names: str) -> Callable[[Command], Command]:
         signature = inspect.signature(command)
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
         shared = {name: _QUESTION[name] for name in names or _QUESTION}
-        # Scripts may pass these two to any command, though some draw nothing and use one core.
-        common = {"seed", "jobs"} - signature.parameters.keys()
-        shared |= {name: Annotated[int | None, Option(hidden=True)] for name in sorted(common)}
+        common = {"jobs": UnusedJobs, "seed": UnusedSeed}
+        shared |= {n: option for n, option in common.items() if n not in signature.parameters}
         keyword = inspect.Parameter.KEYWORD_ONLY
         added = [
             inspect.Parameter(n, keyword, default=None, annotation=a) for n, a in shared.items()

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer, echo
 
 from moltwin.cli import pgmrc
-from moltwin.cli.options import Overwrite
+from moltwin.cli.options import Overwrite, UnusedJobs, UnusedSeed
 
 commands = Typer()
 reports = Typer(no_args_is_help=True, help="Read pathology reports, or train a model to read them.")
@@ -34,8 +34,8 @@ def extract(
         Path | None, Option(metavar="FILE", help="Take Mor from this model of staging fit.")
     ] = None,
     overwrite: Overwrite = False,
-    _seed: Annotated[int | None, Option("--seed", hidden=True)] = None,
-    _jobs: Annotated[int | None, Option("--jobs", hidden=True)] = None,
+    _seed: UnusedSeed = None,
+    _jobs: UnusedJobs = None,
 ) -> None:
     """Print each patient's findings and stage as CSV, empty where the report is silent.
 

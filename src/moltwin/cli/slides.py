@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer, echo
 import moltwin as mt
 from moltwin.cli import nuclei as nuclei_commands
 from moltwin.cli import tumour as tumour_commands
-from moltwin.cli.options import Overwrite, Seed
+from moltwin.cli.options import Overwrite, Seed, UnusedJobs, UnusedSeed
 from moltwin.errors import InputError
 
 commands = Typer()
@@ -129,8 +129,8 @@ def segment(
     ] = None,
     nuclei_model: NucleiModel = None,
     overwrite: Overwrite = False,
-    _seed: Annotated[int | None, Option("--seed", hidden=True)] = None,
-    _jobs: Annotated[int | None, Option("--jobs", hidden=True)] = None,
+    _seed: UnusedSeed = None,
+    _jobs: UnusedJobs = None,
 ) -> None:
     """Number an image's nuclei in a 16-bit mask of its size, with 0 for the background."""
     from moltwin.files import refuse_to_replace

@@ -12,6 +12,8 @@ from moltwin.cli.options import (
     OutFolder,
     Overwrite,
     Seed,
+    UnusedJobs,
+    UnusedSeed,
     asks,
     refuse_results_among_data,
 )
@@ -69,6 +71,8 @@ def stage(
         Path | None, Option(metavar="DIR", help="A folder for the structured report.")
     ] = None,
     overwrite: Overwrite = False,
+    _seed: UnusedSeed = None,
+    _jobs: UnusedJobs = None,
 ) -> None:
     """Give the AJCC 8 and TNMor stage of one pancreatic cancer.
 
