@@ -7,7 +7,7 @@ demo: .venv/core
 	$(BIN)/moltwin demo --out demo-output --overwrite
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -115,6 +115,7 @@ Gross description: Slicing shows a 2.9 x 2 x 2-cm, pale, gritty mass that touche
 Gross description: A firm mass measures 4.1 (ML) x 3.3 (SI) x 2.2 (AP) cm => 41
 Gross description: Tumor:|Location: Uncinate process|Size: 2.7 x 1.9 cm => 27
 Gross description: There is a lesion surrounding the bile duct measuring 2.4 x 1.6 cm => 24
+Gross description: A lesion encircling the bile duct measuring 2.4 x 1.6 cm => 24
 Gross description: The mass abuts the bile duct, which measures 1.5 cm in diameter => -
 Gross description: a 1.5 cm mass.|Diagnosis: carcinoma|Tumor size: Cannot be determined => -
 """)])  # fmt: skip
@@ -399,6 +400,7 @@ ypT2 N0 => yes
 Clinical history: status post neoadjuvant FOLFIRINOX => yes
 Treatment effect: Present, poor response => yes
 Treatment Effect (applicable to tumours treated with neoadjuvant therapy)|No prior treatment => no
+Treatment Effect (for tumours treated with neoadjuvant therapy)|No prior treatment => no
 Treatment effect: No known presurgical therapy => no
 Treatment effect: Not identified => -
 """,

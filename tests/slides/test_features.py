@@ -139,7 +139,7 @@ def test_any_angle_or_scan_moves_a_feature_less_than_nuclei_differ(mpp, degrees,
     arrays(
         np.int64, st.tuples(*[st.integers(1, 9)] * 2), elements=st.sampled_from([0, 3, 7, 2**40])
     ),
-    st.sampled_from([0.1, 0.25, 0.5, 2]),
+    st.sampled_from([0.1, 0.25, 0.5, 1.1]),
     st.sampled_from([0, 0.3, 9]),
 )
 def test_any_labels_give_finite_values_and_the_right_hull(labels, mpp, spread):

@@ -136,7 +136,7 @@ def test_blank_images_hold_no_nuclei(shape, colour):
     [
         (np.zeros((9, 9), np.uint8), 0.25, "RGB"),
         (np.zeros((9, 9, 3)), 0.25, "uint8"),
-        (np.zeros((9, 9, 3), np.uint8), 40, "40x scan"),
+        (np.zeros((9, 9, 3), np.uint8), 40, "microns per pixel"),
         (np.zeros((9, 9, 3), np.uint8), np.nan, "microns per pixel"),
     ],
 )

@@ -13,7 +13,10 @@ _TREATMENT = re.compile(
     r"(?:chemo|folfirinox)"
 )
 _TREATMENT_NOUN = re.compile(r"[a-z]*(?: (?:chemo[a-z]*|radi[a-z]+|therapy|treatment)){0,2}")
-_CONDITIONAL = re.compile(r"applicable|required|\bif\b|only|select|candidate|consider|recommend")
+_CONDITIONAL = re.compile(
+    r"applicable|required|\bif\b|only|select|candidate|consider|recommend"
+    r"|\bfor (?:tumou?rs|carcinomas|cases|patients)\b"
+)
 _RESPONSE = re.compile(
     r"(?:poor|partial|complete|minimal|moderate|marked) (?:or no )?response|score [0-3]"
 )

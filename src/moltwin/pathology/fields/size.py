@@ -53,7 +53,7 @@ _THING = re.compile(
 _PLACING = re.compile(
     r"\b(?:in|of|within|into|at|involv[a-z]+|invad[a-z]+|to|and|from)\b[a-z /,-]{0,32}$"
 )
-_AROUND = re.compile(r"(?:surround|around|abut|encas|obstruct)[a-z /-]{0,32}$")
+_AROUND = re.compile(r"(?:surround|around|encircl|abut|encas|obstruct)[a-z /-]{0,32}$")
 _BOUND_OR_DISTANCE = re.compile(
     r"(?:[<>]=?|than|within|exceed[a-z]*|\bby|\bfor|(?:located|lies|situated)(?: at)?|equal to"
     r"|(?:extends|comes|invades) (?:up )?to|\bover)(?: approx[a-z]*)? ?$|[ ,]\d $"
