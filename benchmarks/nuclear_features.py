@@ -10,6 +10,7 @@ from scipy import ndimage
 from skimage.feature import graycomatrix, graycoprops
 from skimage.measure import regionprops_table
 from skimage.segmentation import clear_border, expand_labels
+from threadpoolctl import threadpool_limits
 
 from benchmarks.common import DATA, show
 from moltwin.slides.features import nucleus_features
@@ -116,4 +117,5 @@ def main(seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    main(parser.parse_args().seed)
+    with threadpool_limits(1):  # idle BLAS threads spin, and would count as CPU time
+        main(parser.parse_args().seed)
