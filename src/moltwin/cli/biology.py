@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
+from moltwin.cli.messages import tell
 from moltwin.cli.options import CohortPath, Jobs, Overwrite, asks, refuse_results_among_data
 
 commands = Typer()
@@ -28,8 +29,7 @@ def show(table: Any, verdict: list[str], notes: list[str], report: Path | None) 
     from moltwin.storage.tables import to_csv
 
     echo(to_csv(table, digits=6), nl=False)
-    lines = [" ".join(verdict), *(f"Note: {note}" for note in notes)]
-    echo("\n".join(lines + [f"Report: {report}"] * bool(report)), err=True)
+    tell(verdict, notes, report)
 
 
 @commands.command()

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any
 
-from typer import Option, Typer, echo
+from typer import Option, Typer
 
 import moltwin as mt
+from moltwin.cli.messages import resumable, tell
 from moltwin.cli.options import (
     CohortPaths,
     Jobs,
@@ -62,7 +63,7 @@ def panel(
     for cohort in cohorts:
         refuse_results_among_data(out, cohort)
     folder, patients = panel_folder(out, overwrite=overwrite), read_pooled(cohorts, question)
-    try:
+    with resumable():
         result = mt.panel(
             patients,
             max_size=max_size,
@@ -77,9 +78,5 @@ def panel(
             runner=mt.Runner(jobs, mt.TerminalProgress(), folder.checkpoints, folder.claim),
             **question,
         )
-    except KeyboardInterrupt:
-        echo("Stopped. Run the same command again to resume.", err=True)
-        raise
     report = mt.write_panel_report(result, out)
-    lines = [" ".join(verdict(result)), *(f"Note: {note}" for note in result.notes)]
-    echo("\n".join([*lines, f"Report: {report}"]), err=True)
+    tell(verdict(result), result.notes, report)

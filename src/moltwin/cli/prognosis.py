@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
 from moltwin.cli.biology import GeneSets
+from moltwin.cli.messages import resumable, tell
 from moltwin.cli.options import (
     CohortPath,
     CohortPaths,
@@ -45,15 +46,11 @@ def _search_into(
         gene_sets_of(gene_sets)  # a bad file must not wait for the search
     folder = search_folder(out, overwrite=overwrite)
     runner = mt.Runner(jobs, mt.TerminalProgress(), folder.checkpoints, folder.claim)
-    try:
+    with resumable():
         result = mt.search(cohort, runner=runner, **options)
-    except KeyboardInterrupt:
-        echo("Stopped. Run the same command again to resume.", err=True)
-        raise
     biology = mt.interpret(result, cohort, gene_sets, runner=runner) if gene_sets else None
     report = mt.write_report(result, out, biology=biology, overwrite=overwrite)
-    lines = [" ".join(verdict(result)), *(f"Note: {note}" for note in result.notes)]
-    echo("\n".join([*lines, f"Report: {report}"]), err=True)
+    tell(verdict(result), result.notes, report)
 
 
 @commands.command()

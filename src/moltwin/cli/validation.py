@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
+from moltwin.cli.messages import tell
 from moltwin.cli.options import (
     CohortPaths,
     Jobs,
@@ -54,9 +55,8 @@ def _report(result: "Validation", out: Path, overwrite: bool) -> None:
     from moltwin.storage.tables import to_csv
 
     report = mt.write_validation_report(result, out, overwrite=overwrite)
-    lines = [" ".join(validation_verdict(result)), *(f"Note: {note}" for note in result.notes)]
     echo(to_csv(result.table, digits=_DIGITS), nl=False)
-    echo("\n".join([*lines, f"Report: {report}"]), err=True)
+    tell(validation_verdict(result), result.notes, report)
 
 
 @commands.command()

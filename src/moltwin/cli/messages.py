@@ -1,0 +1,24 @@
+"""What commands say on standard error."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from typer import echo
+
+
+def tell(verdict: Iterable[str], notes: Iterable[str], report: Path | None) -> None:
+    lines = [" ".join(verdict), *(f"Note: {note}" for note in notes)]
+    if report:
+        lines.append(f"Report: {report}")
+    echo("\n".join(lines), err=True)
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    """Around work that is checkpointed."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        echo("Stopped. Run the same command again to resume.", err=True)
+        raise
