@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option, Typer, echo
+from typer import Option, Typer
 
 import moltwin as mt
+from moltwin.cli.messages import tell
 from moltwin.cli.options import (
     CohortPath,
     Jobs,
@@ -79,5 +80,4 @@ def groups(
         runner=mt.Runner(jobs, mt.TerminalProgress(), on_start=claim),
         **question,
     )
-    lines = [" ".join(groups_verdict(result)), *(f"Note: {note}" for note in result.notes)]
-    echo("\n".join([*lines, f"Report: {mt.write_groups_report(result, out)}"]), err=True)
+    tell(groups_verdict(result), result.notes, mt.write_groups_report(result, out))

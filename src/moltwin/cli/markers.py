@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option, Typer, echo
 
 import moltwin as mt
+from moltwin.cli.messages import tell
 from moltwin.cli.options import CohortPath, Jobs, Overwrite, asks, refuse_results_among_data
 from moltwin.cli.pathways import Pathways, PathwaysFrom, read_scored
 
@@ -54,10 +55,6 @@ def marker(
     runner, seed = mt.Runner(jobs, mt.TerminalProgress()), question.pop("seed") or 0
     patients = read_scored([cohort], pathways, pathways_from, question)
     result = analyse(patients, feature, quantiles=quantiles, seed=seed, runner=runner, **question)
-    lines = [" ".join(marker_verdict(result)), *(f"Note: {note}" for note in result.notes)]
-    if out:
-        from moltwin.report.markers import write_marker_report
-
-        lines.append(f"Report: {write_marker_report(result, out, overwrite=overwrite)}")
+    report = mt.write_marker_report(result, out, overwrite=overwrite) if out else None
     echo(to_csv(result.table, digits=_DIGITS), nl=False)
-    echo("\n".join(lines), err=True)
+    tell(marker_verdict(result), result.notes, report)

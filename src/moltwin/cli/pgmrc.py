@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 import moltwin as mt
+from moltwin.cli.messages import tell
 from moltwin.cli.options import Overwrite
 
 Annotations = Annotated[
@@ -84,7 +85,5 @@ def evaluate(
 
     result = pgmrc.evaluate(model, annotations, progress=mt.TerminalProgress())
     echo(to_csv(result.table, digits=_DIGITS), nl=False)
-    lines = [" ".join(evaluation_verdict(result)), *(f"Note: {note}" for note in result.notes)]
-    if out:
-        lines.append(f"Report: {write_evaluation_report(result, out, overwrite=overwrite)}")
-    echo("\n".join(lines), err=True)
+    report = write_evaluation_report(result, out, overwrite=overwrite) if out else None
+    tell(evaluation_verdict(result), result.notes, report)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
+from moltwin.cli.messages import tell
 from moltwin.cli.options import (
     CohortPath,
     Jobs,
@@ -34,11 +35,9 @@ def _present(result: "Signature | SignatureScores", out: Path | None, overwrite:
     from moltwin.report.signature_verdict import signature_verdict
     from moltwin.storage.tables import to_csv
 
-    lines = [" ".join(signature_verdict(result)), *(f"Note: {note}" for note in result.notes)]
-    if out:
-        lines.append(f"Report: {mt.write_signature_report(result, out, overwrite=overwrite)}")
+    report = mt.write_signature_report(result, out, overwrite=overwrite) if out else None
     echo(to_csv(result.table, digits=_DIGITS), nl=False)
-    echo("\n".join(lines), err=True)
+    tell(signature_verdict(result), result.notes, report)
 
 
 @signature.command()

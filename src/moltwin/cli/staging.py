@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option, Typer, echo
 
 import moltwin as mt
+from moltwin.cli.messages import tell
 from moltwin.cli.options import (
     CohortPath,
     Jobs,
@@ -157,7 +158,6 @@ def fit(
         edition=edition, stages=stages, by=by, cv=cv, seed=seed,
         runner=mt.Runner(jobs, mt.TerminalProgress(), on_start=claim), **question,
     )  # fmt: skip
-    lines = [" ".join(staging_verdict(result)), *(f"Note: {note}" for note in result.notes)]
-    lines.append(f"Report: {write_staging_report(result, out)}")
+    report = write_staging_report(result, out)
     echo(to_csv(result.comparison, digits=DIGITS), nl=False)
-    echo("\n".join(lines), err=True)
+    tell(staging_verdict(result), result.notes, report)

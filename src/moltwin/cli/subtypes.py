@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Typer, echo
+from typer import Typer
 
 import moltwin as mt
 from moltwin.cli.groups import DESCRIBING, GeneList, GseaSets, SurvivalWhere, option
+from moltwin.cli.messages import tell
 from moltwin.cli.options import (
     CohortPath,
     Jobs,
@@ -88,5 +89,4 @@ def subtypes(
         runner=mt.Runner(jobs, mt.TerminalProgress(), folder.checkpoints, folder.claim),
         **question,
     )
-    lines = [" ".join(subtype_verdict(result)), *(f"Note: {note}" for note in result.notes)]
-    echo("\n".join([*lines, f"Report: {mt.write_subtype_report(result, out)}"]), err=True)
+    tell(subtype_verdict(result), result.notes, mt.write_subtype_report(result, out))
