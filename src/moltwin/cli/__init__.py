@@ -20,10 +20,14 @@ from moltwin.cli import (
     pathology,
     pathways,
     prognosis,
+    run,
+    serve,
     signatures,
     slides,
     staging,
     subtypes,
+    treatment,
+    twin,
     validation,
 )
 from moltwin.errors import InputError
@@ -74,6 +78,10 @@ for _module in (
     pathology,
     staging,
     slides,
+    treatment,
+    twin,
+    run,
+    serve,
 ):
     app.add_typer(_module.commands)
 

@@ -1,0 +1,1 @@
+"""Who gains from which of two treatments."""

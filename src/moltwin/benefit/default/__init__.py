@@ -1,0 +1,1 @@
+"""The default estimator: cross-fitted outcome models, shrunk towards a constant effect."""

@@ -1,0 +1,1 @@
+"""A-STEP as published: five weighting scorers, forward selection and fusion."""

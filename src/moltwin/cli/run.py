@@ -1,0 +1,5 @@
+"""The run command."""
+
+from typer import Typer
+
+commands = Typer()

@@ -1,0 +1,5 @@
+"""The serve command."""
+
+from typer import Typer
+
+commands = Typer()

@@ -1,0 +1,5 @@
+"""The treatment command."""
+
+from typer import Typer
+
+commands = Typer()

@@ -1,0 +1,5 @@
+"""The twin command."""
+
+from typer import Typer
+
+commands = Typer()

@@ -1,0 +1,1 @@
+"""Declared analyses, run from raw files to reports."""
