@@ -4,6 +4,11 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
 
+_EXTRAS = {
+    "cluster": ("Dask", ("distributed",)),
+    "neural": ("PyTorch", ("torch", "transformers", "onnx")),
+}
+
 
 class InputError(ValueError):
     """The data or settings cannot be used. The message names the place and the remedy."""
@@ -26,6 +31,7 @@ def unknown_name(what: str, name: str, known: Iterable[str], place: str = "") ->
     return InputError(f"{place + ': t' if place else 'T'}here is no {what} {name!r}. {remedy}")
 
 
-def require_neural(work: str) -> None:
-    if not all(map(find_spec, ("torch", "transformers", "onnx"))):
-        raise InputError(f'{work} needs PyTorch. Install it with: pip install ".[neural]"')
+def require_extra(extra: str, work: str) -> None:
+    library, modules = _EXTRAS[extra]
+    if not all(map(find_spec, modules)):
+        raise InputError(f'{work} needs {library}. Install it with: pip install ".[{extra}]"')

@@ -12,10 +12,12 @@ from moltwin.cli.options import (
     Jobs,
     OutFolder,
     Overwrite,
+    Scheduler,
     Seed,
     asks,
     refuse_results_among_data,
 )
+from moltwin.cli.running import running
 
 commands = Typer()
 
@@ -57,6 +59,7 @@ def groups(
     compare: Annotated[str | None, option("A,B", "The groups to keep; all by default.")] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
@@ -65,19 +68,20 @@ def groups(
     from moltwin.report.groups import groups_folder
 
     refuse_results_among_data(out, cohort)
-    claim = groups_folder(out, overwrite=overwrite).claim
     grouping: Any = mt.load(by) if by.lower().endswith(".mtw") else by
-    result = mt.describe_groups(
-        mt.read(cohort),
-        grouping,
-        analyte=analyte,
-        gene_sets=gene_sets,
-        gene_list=gene_list,
-        clustered_on=clustered_on,
-        survival_where=survival_where,
-        compare=compare,
-        seed=seed,
-        runner=mt.Runner(jobs, mt.TerminalProgress(), on_start=claim),
-        **question,
-    )
-    tell(groups_verdict(result), result.notes, mt.write_groups_report(result, out))
+    with running(jobs, scheduler, groups_folder(out, overwrite=overwrite)) as runner:
+        result = mt.describe_groups(
+            mt.read(cohort),
+            grouping,
+            analyte=analyte,
+            gene_sets=gene_sets,
+            gene_list=gene_list,
+            clustered_on=clustered_on,
+            survival_where=survival_where,
+            compare=compare,
+            seed=seed,
+            runner=runner,
+            **question,
+        )
+        report = mt.write_groups_report(result, out, overwrite=overwrite)
+    tell(groups_verdict(result), result.notes, report)

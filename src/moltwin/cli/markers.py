@@ -7,8 +7,16 @@ from typer import Option, Typer, echo
 
 import moltwin as mt
 from moltwin.cli.messages import tell
-from moltwin.cli.options import CohortPath, Jobs, Overwrite, asks, refuse_results_among_data
+from moltwin.cli.options import (
+    CohortPath,
+    Jobs,
+    Overwrite,
+    Scheduler,
+    asks,
+    refuse_results_among_data,
+)
 from moltwin.cli.pathways import Pathways, PathwaysFrom, read_scored
+from moltwin.cli.running import running
 
 commands = Typer()
 
@@ -38,6 +46,7 @@ def marker(
     pathways: Pathways = None,
     pathways_from: PathwaysFrom = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
@@ -48,13 +57,18 @@ def marker(
     """
     from moltwin.markers.analysis import marker as analyse
     from moltwin.report.marker_verdict import marker_verdict
+    from moltwin.report.markers import marker_folder
     from moltwin.storage.tables import to_csv
 
     if out:
         refuse_results_among_data(out, cohort)
-    runner, seed = mt.Runner(jobs, mt.TerminalProgress()), question.pop("seed") or 0
+    folder = marker_folder(out, overwrite=overwrite) if out else None
+    seed = question.pop("seed") or 0
     patients = read_scored([cohort], pathways, pathways_from, question)
-    result = analyse(patients, feature, quantiles=quantiles, seed=seed, runner=runner, **question)
-    report = mt.write_marker_report(result, out, overwrite=overwrite) if out else None
+    with running(jobs, scheduler, folder) as runner:
+        result = analyse(
+            patients, feature, quantiles=quantiles, seed=seed, runner=runner, **question
+        )
+        report = mt.write_marker_report(result, out, overwrite=overwrite) if out else None
     echo(to_csv(result.table, digits=_DIGITS), nl=False)
     tell(marker_verdict(result), result.notes, report)

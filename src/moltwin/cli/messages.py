@@ -1,7 +1,6 @@
 """What commands say on standard error."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 from typer import echo
@@ -12,13 +11,3 @@ def tell(verdict: Iterable[str], notes: Iterable[str], report: Path | None) -> N
     if report:
         lines.append(f"Report: {report}")
     echo("\n".join(lines), err=True)
-
-
-@contextmanager
-def resumable() -> Iterator[None]:
-    """Around work that is checkpointed."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        echo("Stopped. Run the same command again to resume.", err=True)
-        raise

@@ -28,6 +28,9 @@ OutFolder = Annotated[
 ]
 Seed = Annotated[int, Option(metavar="N", help="Fixes the result, whatever the number of workers.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Workers; all cores by default.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://node:8786.")
+]
 # Scripts may pass these two to any command, though some draw nothing and use one core.
 UnusedSeed = Annotated[int | None, Option("--seed", hidden=True)]
 UnusedJobs = Annotated[int | None, Option("--jobs", hidden=True)]

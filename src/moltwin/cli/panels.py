@@ -5,18 +5,20 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 import moltwin as mt
-from moltwin.cli.messages import resumable, tell
+from moltwin.cli.messages import tell
 from moltwin.cli.options import (
     CohortPaths,
     Jobs,
     OutFolder,
     Overwrite,
+    Scheduler,
     Seed,
     SharedWith,
     asks,
     read_pooled,
     refuse_results_among_data,
 )
+from moltwin.cli.running import running
 
 commands = Typer()
 
@@ -51,6 +53,7 @@ def panel(
     shared_with: SharedWith = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
@@ -63,7 +66,7 @@ def panel(
     for cohort in cohorts:
         refuse_results_among_data(out, cohort)
     folder, patients = panel_folder(out, overwrite=overwrite), read_pooled(cohorts, question)
-    with resumable():
+    with running(jobs, scheduler, folder) as runner:
         result = mt.panel(
             patients,
             max_size=max_size,
@@ -75,8 +78,8 @@ def panel(
             cv=cv,
             shared_with=[*map(mt.read, shared_with or [])],
             seed=seed,
-            runner=mt.Runner(jobs, mt.TerminalProgress(), folder.checkpoints, folder.claim),
+            runner=runner,
             **question,
         )
-    report = mt.write_panel_report(result, out)
+        report = mt.write_panel_report(result, out, overwrite=overwrite)
     tell(verdict(result), result.notes, report)

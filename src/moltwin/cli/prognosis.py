@@ -7,19 +7,21 @@ from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
 from moltwin.cli.biology import GeneSets
-from moltwin.cli.messages import resumable, tell
+from moltwin.cli.messages import tell
 from moltwin.cli.options import (
     CohortPath,
     CohortPaths,
     Jobs,
     OutFolder,
     Overwrite,
+    Scheduler,
     Seed,
     SharedWith,
     asks,
     refuse_results_among_data,
 )
 from moltwin.cli.pathways import Pathways, PathwaysFrom, SubtypesOf, read_scored
+from moltwin.cli.running import running
 from moltwin.files import refuse_to_replace
 
 commands = Typer()
@@ -34,6 +36,7 @@ def _search_into(
     out: Path,
     cohort: "mt.Cohort",
     jobs: int | None,
+    scheduler: str | None,
     overwrite: bool,
     gene_sets: str | None = None,
     **options: Any,
@@ -44,12 +47,10 @@ def _search_into(
 
     if gene_sets:
         gene_sets_of(gene_sets)  # a bad file must not wait for the search
-    folder = search_folder(out, overwrite=overwrite)
-    runner = mt.Runner(jobs, mt.TerminalProgress(), folder.checkpoints, folder.claim)
-    with resumable():
+    with running(jobs, scheduler, search_folder(out, overwrite=overwrite)) as runner:
         result = mt.search(cohort, runner=runner, **options)
-    biology = mt.interpret(result, cohort, gene_sets, runner=runner) if gene_sets else None
-    report = mt.write_report(result, out, biology=biology, overwrite=overwrite)
+        biology = mt.interpret(result, cohort, gene_sets, runner=runner) if gene_sets else None
+        report = mt.write_report(result, out, biology=biology, overwrite=overwrite)
     tell(verdict(result), result.notes, report)
 
 
@@ -99,6 +100,7 @@ def search(
     gene_sets: GeneSets = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
@@ -113,6 +115,7 @@ def search(
         out,
         patients,
         jobs,
+        scheduler,
         overwrite,
         gene_sets,
         models=models,
@@ -135,13 +138,14 @@ def demo(
     models: Models = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
     """Run the search on a simulated cohort of 74 patients and ten analytes."""
     echo("The demo cohort is simulated; no patient in it is real.", err=True)
     cohort = mt.simulate(seed=seed).cohort
-    _search_into(out, cohort, jobs, overwrite, models=models, seed=seed, **question)
+    _search_into(out, cohort, jobs, scheduler, overwrite, models=models, seed=seed, **question)
 
 
 @commands.command()
@@ -158,6 +162,7 @@ def fit(
     subtypes: SubtypesOf = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
@@ -165,10 +170,12 @@ def fit(
     from moltwin.report.verdict import describe_model
 
     refuse_to_replace(out, overwrite=overwrite)
-    runner = mt.Runner(jobs, mt.TerminalProgress())
     patients = read_scored(cohorts, pathways, pathways_from, question, subtypes)
     others = [*map(mt.read, shared_with or [])]
-    fitted = mt.fit(patients, model=model, shared_with=others, seed=seed, runner=runner, **question)
+    with running(jobs, scheduler) as runner:
+        fitted = mt.fit(
+            patients, model=model, shared_with=others, seed=seed, runner=runner, **question
+        )
     fitted.save(out, overwrite=overwrite)
     notes = [f"Note: {note}" for note in fitted.details["notes"]]
     echo("\n".join([describe_model(fitted), *notes, f"Model: {out}"]), err=True)

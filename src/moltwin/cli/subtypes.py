@@ -13,10 +13,12 @@ from moltwin.cli.options import (
     Jobs,
     OutFolder,
     Overwrite,
+    Scheduler,
     Seed,
     asks,
     refuse_results_among_data,
 )
+from moltwin.cli.running import running
 
 commands = Typer()
 
@@ -59,6 +61,7 @@ def subtypes(
     survival_where: SurvivalWhere = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
@@ -71,22 +74,23 @@ def subtypes(
 
     for source in [cohort, *(replicate or [])]:
         refuse_results_among_data(out, source)
-    folder = subtype_folder(out, overwrite=overwrite)
-    result = mt.subtypes(
-        mt.read(cohort),
-        ",".join(analyte or []),
-        method=method,
-        ranks=ranks,
-        k=k,
-        runs=runs,
-        features=features,
-        labels=labels,
-        replicate={name: mt.read(path) for name, path in _named(replicate or []).items()},
-        gene_sets=gene_sets,
-        gene_list=gene_list,
-        survival_where=survival_where,
-        seed=seed,
-        runner=mt.Runner(jobs, mt.TerminalProgress(), folder.checkpoints, folder.claim),
-        **question,
-    )
-    tell(subtype_verdict(result), result.notes, mt.write_subtype_report(result, out))
+    with running(jobs, scheduler, subtype_folder(out, overwrite=overwrite)) as runner:
+        result = mt.subtypes(
+            mt.read(cohort),
+            ",".join(analyte or []),
+            method=method,
+            ranks=ranks,
+            k=k,
+            runs=runs,
+            features=features,
+            labels=labels,
+            replicate={name: mt.read(path) for name, path in _named(replicate or []).items()},
+            gene_sets=gene_sets,
+            gene_list=gene_list,
+            survival_where=survival_where,
+            seed=seed,
+            runner=runner,
+            **question,
+        )
+        report = mt.write_subtype_report(result, out, overwrite=overwrite)
+    tell(subtype_verdict(result), result.notes, report)

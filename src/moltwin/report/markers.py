@@ -24,25 +24,27 @@ def write_marker_report(
 ) -> Path:
     """Write report.html, summary.json, markers.csv and the figures; return the report."""
     out = Path(out)
-    marker_folder(out, overwrite=overwrite).claim(result.fingerprint)
-    used = versions()
-    write_numbers(out, {"markers": result.table}, result.summary() | {"versions": used}, _DIGITS)
-    figures = {"forest": as_svg(forest, result)}
-    if isinstance(result, Marker):
-        figures["curves"] = as_svg(curves, result)
-        found, rows = result.p_value < LEVEL, result.table
-    else:
-        figures["volcano"] = as_svg(volcano, result)
-        found, rows = not result.discoveries.empty, result.table.head(TOP)
-    return write_page(
-        out,
-        "markers.html",
-        figures,
-        result=result,
-        single=isinstance(result, Marker),
-        verdict=marker_verdict(result),
-        found=found,
-        rows=rows.to_dict("records"),
-        in_words=in_words,
-        versions=used,
-    )
+    with marker_folder(out, overwrite=overwrite).writing(result.fingerprint):
+        used = versions()
+        write_numbers(
+            out, {"markers": result.table}, result.summary() | {"versions": used}, _DIGITS
+        )
+        figures = {"forest": as_svg(forest, result)}
+        if isinstance(result, Marker):
+            figures["curves"] = as_svg(curves, result)
+            found, rows = result.p_value < LEVEL, result.table
+        else:
+            figures["volcano"] = as_svg(volcano, result)
+            found, rows = not result.discoveries.empty, result.table.head(TOP)
+        return write_page(
+            out,
+            "markers.html",
+            figures,
+            result=result,
+            single=isinstance(result, Marker),
+            verdict=marker_verdict(result),
+            found=found,
+            rows=rows.to_dict("records"),
+            in_words=in_words,
+            versions=used,
+        )

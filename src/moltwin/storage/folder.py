@@ -2,12 +2,14 @@
 
 import json
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from moltwin.errors import InputError, some
 from moltwin.files import write_text
+from moltwin.tasks import Runner
 
 FORMAT_VERSION = 1
 
@@ -23,6 +25,17 @@ class ResultFolder:
     @property
     def checkpoints(self) -> Path:
         return self.path / ".moltwin" / "checkpoints"
+
+    @contextmanager
+    def running(self, runner: Runner) -> Iterator[Runner]:
+        """The runner for an analysis that claims this folder and keeps its checkpoints here."""
+        yield replace(runner, checkpoints=self.checkpoints, on_start=self.claim)
+
+    @contextmanager
+    def writing(self, fingerprint: str) -> Iterator[None]:
+        """Write the results in this block: they appear together, or not at all."""
+        self.claim(fingerprint)
+        yield
 
     def claim(self, fingerprint: str) -> None:
         """The same run may come back to resume; another needs `overwrite` to replace results."""

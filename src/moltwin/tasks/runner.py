@@ -53,6 +53,8 @@ class Runner:
         Called with a digest of the inputs and settings before any work. It may raise, to refuse.
     cancel
         Set it from another thread to make the analysis raise `Cancelled`.
+    scheduler
+        The address of a Dask scheduler, or a Dask client, whose workers then do the tasks.
     """
 
     jobs: int | None = None
@@ -61,10 +63,17 @@ class Runner:
     on_start: Callable[[str], None] = lambda _: None
     cancel: threading.Event = field(default_factory=threading.Event)
     fingerprint: str = ""
+    scheduler: Any = None
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise InputError(f"--jobs is {self.jobs}. Give 1 or more, or omit it to use all cores.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Let the workers go."""
 
     def for_run(self, fingerprint: str) -> Self:
         """Tie checkpoints to a digest of the inputs and settings, hiding other runs' from it."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from moltwin.errors import InputError, require_neural
+from moltwin.errors import InputError, require_extra
 from moltwin.pathology.pgmrc.annotations import Annotations, read_annotations
 from moltwin.pathology.pgmrc.scores import Evaluation, compare
 from moltwin.pathology.pgmrc.settings import DECODER_LAYERS, DEFAULT_BASE, Settings, queries_for
@@ -34,7 +34,7 @@ def train(
     `queries` maps entity types to their questions, or names a JSON file that does. Training ends
     after `steps` or `minutes`, whichever comes first. The same call again resumes it.
     """
-    require_neural("PGMRC")
+    require_extra("neural", "PGMRC")
     amounts = {
         "steps": steps,
         "minutes": minutes,
@@ -57,7 +57,7 @@ def train(
 
 def load_model(folder: str | Path) -> "EntityModel":
     """Open what `train` saved. It needs no network, and runs no code from the folder."""
-    require_neural("PGMRC")
+    require_extra("neural", "PGMRC")
 
     from moltwin.pathology.pgmrc.model import read_model
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from moltwin.errors import InputError, require_neural
+from moltwin.errors import InputError, require_extra
 from moltwin.slides.training.examples import Example
 from moltwin.tasks import Progress, Silent, derive_seed
 from moltwin.version import versions
@@ -35,7 +35,7 @@ class Job:
         limits = (self.steps, self.minutes)
         if any(limit is not None and not 0 < limit < math.inf for limit in limits):
             raise InputError("--steps and --minutes must be above zero.")
-        require_neural("Training")
+        require_extra("neural", "Training")
 
     def seeded(self, build: Callable[[], Network]) -> Network:
         import torch
