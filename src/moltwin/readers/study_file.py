@@ -30,6 +30,8 @@ from moltwin.readers.text import open_text, too_large
 STUDY_FILE = "study.toml"
 FORMAT_VERSION = 1
 MAX_CHARACTERS = 10 * 2**20
+# The steps that give the cohort an analyte, and the table in their folder that holds it.
+FEEDING = {"reports extract": "pathology.csv", "slides features": "features.csv"}
 
 
 def _folded(value: object) -> object:
@@ -197,3 +199,8 @@ def _fault(error: ValidationError, *, located: bool = True) -> str:
 def beside(folder: Path, written: str | Path) -> Path:
     """A path from study.toml, in which Windows' separator also serves."""
     return folder / Path(str(written).replace("\\", "/")).expanduser()
+
+
+def analysis_key(name: str) -> str:
+    """`staging-fit` and `Staging fit` are one analysis."""
+    return re.sub(r"[\s_-]+", " ", name.strip().lower())

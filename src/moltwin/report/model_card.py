@@ -55,8 +55,7 @@ def write_model_card(
             f"{out} holds the card of another model. Choose another --out, or pass --overwrite."
         )
     given = [validations] if isinstance(validations, str | Path | Validation) else validations
-    found = [read_validation(each, model) for each in given]
-    facts = Facts(model, list({each.model_dump_json(): each for each in found}.values()))
+    facts = card_facts(model, given)
     answers, rewritable = read_answers(editable)
     items = checklist(facts, answers)
     if rewritable:
@@ -65,6 +64,11 @@ def write_model_card(
     context = {"facts": facts, "items": items, "answers": answers, "metric_names": METRIC_NAMES}
     write_text(page, render("model_card.html", digest=digest, **context))
     return page
+
+
+def card_facts(model: Model, validations: Sequence[str | Path | Validation]) -> Facts:
+    found = [read_validation(each, model) for each in validations]
+    return Facts(model, list({each.model_dump_json(): each for each in found}.values()))
 
 
 def _digest(model: Model) -> str:

@@ -1,0 +1,203 @@
+"""Every analysis that a step can name, with its options. They are the commands' own words."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, get_type_hints
+
+from moltwin.cohort import Question
+from moltwin.workflow import description, extraction, genes, prediction
+from moltwin.workflow.prediction import MODEL
+from moltwin.workflow.work import Done
+
+
+@dataclass(frozen=True)
+class File:
+    """An option that names a file or folder. In a study, it may name a step that makes one.
+
+    `made_by` gives, for each analysis that will do, the file in its folder. With `or_name`, text
+    that is no file stands for itself, as a column or a collection of gene sets does.
+    """
+
+    made_by: Mapping[str, str] | None = None
+    several: bool = False
+    or_name: bool = False
+    is_cohort: bool = False
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`options` gives each option's type, or a `File`; `figure` stands for it on a study's page."""
+
+    title: str
+    function: Callable[..., Done]
+    options: Mapping[str, Any]
+    needs: tuple[str, ...] = ()
+    cohorts: Literal["one", "several", "optional", "none"] = "one"
+    figure: str = ""
+
+    @property
+    def files(self) -> dict[str, File]:
+        return {key: kind for key, kind in self.options.items() if isinstance(kind, File)}
+
+
+_QUESTION = get_type_hints(Question)
+_Names = str | list[str]
+_Prices = str | dict[str, float]
+
+
+def _asks(*names: str) -> dict[str, Any]:
+    return {name: _QUESTION[name] for name in names}
+
+
+_OUTCOME = _asks(
+    "endpoint", "time", "event", "time_unit", "start", "date_order", "outcome", "positive",
+    "where", "landmark",
+)  # fmt: skip
+_SEED = {"seed": int}
+_ALL = _QUESTION | _SEED
+_DESCRIBING = _OUTCOME | _asks("analytes", "include", "exclude") | _SEED
+
+_RISK_MODELS = dict.fromkeys(("search", "panel", "fit", "recalibrate"), MODEL)
+_FILE, _RISK_MODEL = File(), File(_RISK_MODELS)
+_COHORTS = File(several=True, is_cohort=True)
+_SIGNATURE = {"signature derive": "signature.gmt"}
+_GENE_SETS = File(_SIGNATURE, or_name=True)
+_SCORED = {"pathways": _FILE, "pathways_from": str}
+_FITTING = _ALL | _SCORED | {"subtypes": _Names, "shared_with": _COHORTS}
+_JUDGING = {"marker": str, "lower_is_worse": bool, "by": _Names, "horizon": float}
+_GROUPS = _DESCRIBING | {"gene_sets": _GENE_SETS, "gene_list": _FILE, "survival_where": str}
+
+# fmt: off
+ANALYSES = {
+    "inspect": Analysis(
+        "Quality of the data", description.inspect, _ALL | {"paper": bool}, figure="coverage"
+    ),
+    "marker": Analysis(
+        "Markers of survival", description.marker,
+        _ALL | _SCORED | {"feature": str, "quantiles": str | list[float]}, figure="forest",
+    ),
+    "search": Analysis(
+        "What predicts the outcome", prediction.search,
+        _FITTING | {
+            "models": _Names, "cv": str, "metric": str, "paper": bool, "nested": bool,
+            "complete_cases": bool, "permutations": int, "gene_sets": _GENE_SETS,
+        },
+        cohorts="several", figure="headline",
+    ),
+    "fit": Analysis("One model", prediction.fit, _FITTING | {"model": str}, cohorts="several"),
+    "panel": Analysis(
+        "A small panel", prediction.panel,
+        _ALL | {
+            "max_size": int, "rule": str, "force": _Names, "only": str, "cost": _Prices,
+            "feature_cost": _Prices, "cv": str, "shared_with": _COHORTS,
+        },
+        cohorts="several", figure="elimination",
+    ),
+    "validate": Analysis(
+        "Validation in other patients", prediction.validate,
+        _DESCRIBING | _asks("baseline") | _JUDGING | {"model": _RISK_MODEL, "impute_absent": bool},
+        needs=("model",), cohorts="several", figure="risk_groups",
+    ),
+    "cross-validate": Analysis(
+        "Validation site by site", prediction.cross_validate,
+        _ALL | _JUDGING | {"site": str, "model": str}, cohorts="several", figure="forest",
+    ),
+    "recalibrate": Analysis(
+        "A recalibrated model", prediction.recalibrate,
+        _OUTCOME | _asks("analytes")
+        | {"model": _RISK_MODEL, "keep_slope": bool, "impute_absent": bool},
+        needs=("model",), cohorts="several",
+    ),
+    "explain": Analysis(
+        "What drives each patient's risk", prediction.explain,
+        _asks("analytes", "where")
+        | {"model": _RISK_MODEL, "patient": _Names, "impute_absent": bool},
+        needs=("model",), figure="features",
+    ),
+    "card": Analysis(
+        "Model card", prediction.card,
+        {
+            "model": _RISK_MODEL,
+            "validation": File(
+                dict.fromkeys(("validate", "cross-validate"), "summary.json"), several=True
+            ),
+        },
+        needs=("model",), cohorts="none",
+    ),
+    "treatment": Analysis(
+        "Who gains from treatment", prediction.treatment,
+        _ALL | {"arm": str, "randomised": bool, "covariates": _Names, "better": str},
+        needs=("arm",),
+    ),
+    "subtypes": Analysis(
+        "Molecular subtypes", description.subtypes,
+        _GROUPS | {
+            "analyte": _Names, "method": str, "ranks": str | list[int], "k": int, "runs": int,
+            "features": int, "labels": str, "replicate": _COHORTS,
+        },
+        figure="survival",
+    ),
+    "groups": Analysis(
+        "What sets groups apart", description.groups,
+        _GROUPS | {
+            "by": File(dict.fromkeys(("subtypes", "staging fit"), MODEL), or_name=True),
+            "analyte": str, "clustered_on": _Names, "compare": _Names,
+        },
+        needs=("by",), figure="survival",
+    ),
+    "staging fit": Analysis(
+        "A staging system", description.staging_fit,
+        {key: kind for key, kind in _DESCRIBING.items() if key != "outcome"} | {
+            "features": _Names, "keep": _Names, "column": dict[str, str], "edition": int,
+            "stages": int, "by": _Names, "cv": str,
+        },
+    ),
+    "signature derive": Analysis(
+        "A gene signature", genes.signature_derive,
+        _ALL | {"analyte": str, "most": int, "model": str, "paper": bool}, figure="genes",
+    ),
+    "signature score": Analysis(
+        "A gene signature, tested", genes.signature_score,
+        _ALL | {"genes": File(_SIGNATURE), "down": _FILE, "analyte": str, "random": int},
+        needs=("genes",),
+    ),
+    "enrich": Analysis(
+        "Gene sets that stand out", genes.enrich,
+        _OUTCOME | _SEED | {
+            "gene_sets": _GENE_SETS, "ranking": _FILE, "score": str, "genes": _FILE,
+            "model": _RISK_MODEL, "top": int, "background": _FILE, "analyte": str,
+            "min_size": int, "max_size": int, "permutations": int,
+        },
+        needs=("gene_sets",), cohorts="optional", figure="gene_sets",
+    ),
+    "correlate": Analysis(
+        "Correlations between analytes", genes.correlate,
+        _asks("where") | {
+            "first": str, "second": str, "features": _Names, "model": _RISK_MODEL, "top": int,
+            "gene_sets": _GENE_SETS, "fdr": float,
+        },
+        needs=("first", "second"), figure="correlations",
+    ),
+    "pathways": Analysis(
+        "Pathway scores", genes.pathways,
+        _asks("where") | _SEED | {"gmt": _FILE, "analyte": str, "scale": str, "refits": int},
+        needs=("gmt",), figure="heatmap",
+    ),
+    "reports extract": Analysis(
+        "Findings in pathology reports", extraction.reports_extract,
+        {"files": File(several=True), "corrections": _FILE, "model": _FILE, "mor_model": _FILE},
+        needs=("files",), cohorts="none",
+    ),
+    "slides features": Analysis(
+        "Nuclei on the slides", extraction.slides_features,
+        _SEED | {
+            "mpp": float, "pattern": str, "classes": _Names, "tiles": str, "stain_matching": str,
+            "by": _Names, "qupath": bool,
+        } | dict.fromkeys((
+            "folder", "manifest", "regions", "stain_reference", "nuclei", "nuclei_model",
+            "tumour_masks", "tumour_model",
+        ), _FILE),
+        needs=("folder",), cohorts="optional",
+    ),
+}
+# fmt: on

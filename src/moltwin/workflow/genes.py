@@ -1,0 +1,56 @@
+"""Analyses of genes and gene sets."""
+
+from pathlib import Path
+from typing import Any
+
+import moltwin as mt
+from moltwin.workflow.work import Done, Work
+
+
+def signature_derive(work: Work, **options: Any) -> Done:
+    return _signed(work, mt.derive_signature(work.cohort(), **options))
+
+
+def signature_score(work: Work, genes: Path, **options: Any) -> Done:
+    return _signed(work, mt.score_signature(genes, work.cohort(), runner=work.runner, **options))
+
+
+def _signed(work: Work, result: Any) -> Done:
+    from moltwin.report.signature_verdict import signature_verdict
+
+    report = work.write(mt.write_signature_report, result)
+    return Done(signature_verdict(result), result.notes, report, result.table)
+
+
+def enrich(work: Work, model: Path | None = None, **options: Any) -> Done:
+    from moltwin.report.enrichment import enrichment_verdict
+    from moltwin.saved import load_risk_model
+
+    cohort = work.cohort() if work.cohorts else None
+    loaded = load_risk_model(model) if model else None
+    result = mt.enrich(cohort, model=loaded, runner=work.runner, **options)
+    report = work.write(mt.write_enrichment_report, result)
+    return Done(enrichment_verdict(result), result.notes, report, result.table)
+
+
+def correlate(work: Work, model: Path | None = None, **options: Any) -> Done:
+    from moltwin.report.correlation import correlation_verdict
+    from moltwin.saved import load_risk_model
+
+    loaded = load_risk_model(model) if model else None
+    result = mt.correlate(work.cohort(), model=loaded, runner=work.runner, **options)
+    report = work.write(mt.write_correlation_report, result)
+    return Done(correlation_verdict(result), result.notes, report, result.pairs)
+
+
+def pathways(work: Work, gmt: Path, **options: Any) -> Done:
+    from moltwin.report.pathways import DIGITS, pathway_folder, pathway_verdict
+
+    sets = mt.read_gmt(gmt)
+    with work.running(pathway_folder) as runner:
+        result = mt.pathway_scores(work.cohort(), sets, runner=runner, **options)
+        report = work.write(mt.write_pathway_report, result)
+    verdict = [*pathway_verdict(result), f"Values were {result.preparation}."]
+    if not report and result.scores.shape[1] < len(sets):
+        verdict.append("Add --out DIR to list the sets that were not scored, with the reasons.")
+    return Done(verdict, result.notes, report, result.scores, DIGITS)

@@ -1,0 +1,126 @@
+"""Analyses that make a model, or judge or explain one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import moltwin as mt
+from moltwin.errors import InputError
+from moltwin.files import refuse_to_replace
+from moltwin.workflow.work import Done, Work
+
+MODEL = "model.mtw"
+
+
+def search(
+    work: Work, shared_with: Sequence[Path] = (), gene_sets: str | None = None, **options: Any
+) -> Done:
+    from moltwin.enrichment.collections import gene_sets_of
+    from moltwin.report.search import search_folder
+    from moltwin.report.verdict import verdict
+
+    if gene_sets:
+        gene_sets_of(gene_sets)  # a bad file must not wait for the search
+    cohort, others = work.scored(options), [*map(work.read, shared_with)]
+    with work.running(search_folder) as runner:
+        result = mt.search(cohort, shared_with=others, runner=runner, **options)
+        biology = mt.interpret(result, cohort, gene_sets, runner=runner) if gene_sets else None
+        report = work.write(mt.write_report, result, biology=biology)
+    return Done(verdict(result), result.notes, report)
+
+
+def panel(work: Work, shared_with: Sequence[Path] = (), **options: Any) -> Done:
+    from moltwin.report.panels import panel_folder, verdict
+
+    cohort, others = work.pooled(options), [*map(work.read, shared_with)]
+    with work.running(panel_folder) as runner:
+        result = mt.panel(cohort, shared_with=others, runner=runner, **options)
+        return Done(verdict(result), result.notes, work.write(mt.write_panel_report, result))
+
+
+def fit(
+    work: Work, file: Path | None = None, shared_with: Sequence[Path] = (), **options: Any
+) -> Done:
+    file = _new_model_file(work, file)
+    cohort, others = work.scored(options), [*map(work.read, shared_with)]
+    model = mt.fit(cohort, shared_with=others, runner=work.runner, **options)
+    return _saved(work, model, file, model.details["notes"])
+
+
+def recalibrate(work: Work, model: Path, file: Path | None = None, **options: Any) -> Done:
+    from moltwin.saved import load_risk_model
+
+    file, old = _new_model_file(work, file), load_risk_model(model)
+    new = mt.recalibrate(old, work.named(), **options)
+    return _saved(work, new, file, new.details["notes"][len(old.details["notes"]) :])
+
+
+def _new_model_file(work: Work, file: Path | None) -> Path:
+    """A command names the file; a step has a folder, which also gets the model's card."""
+    file = file or (work.out or Path()) / MODEL
+    refuse_to_replace(file, overwrite=work.overwrite)
+    return file
+
+
+def _saved(work: Work, model: "mt.Model", file: Path, notes: Sequence[str]) -> Done:
+    from moltwin.report.verdict import describe_model
+
+    model.save(file, overwrite=work.overwrite)
+    return Done([describe_model(model)], notes, work.write(mt.write_model_card, model))
+
+
+def validate(work: Work, model: Path, **options: Any) -> Done:
+    from moltwin.saved import load_risk_model
+
+    loaded = load_risk_model(model)
+    return _validated(work, mt.validate(loaded, work.named(), runner=work.runner, **options))
+
+
+def cross_validate(work: Work, site: str | None = None, **options: Any) -> Done:
+    from moltwin.cohort.pooling import COHORT
+
+    pooled = work.pooled(options)
+    if site is None and COHORT not in map(str.casefold, pooled.roles):
+        raise InputError("Give two or more cohorts, or name the column of sites with --site.")
+    result = mt.validate_by_site(pooled, site or COHORT, runner=work.runner, **options)
+    return _validated(work, result)
+
+
+def _validated(work: Work, result: Any) -> Done:
+    from moltwin.report.validation_verdict import validation_verdict
+
+    report = work.write(mt.write_validation_report, result)
+    return Done(validation_verdict(result), result.notes, report, result.table)
+
+
+def explain(
+    work: Work, model: Path, patient: str | None = None, where: str | None = None, **options: Any
+) -> Done:
+    import pandas as pd
+
+    from moltwin.report.explanations import explanation_verdict
+    from moltwin.saved import load_risk_model
+
+    loaded, cohort = load_risk_model(model), work.cohort().where(where)
+    result = mt.explain(loaded, cohort, patients=patient, runner=work.runner, **options)
+    base = f"Contributions add to a base {result.scale} of {result.base:.6g}."
+    report = work.write(mt.write_explanation_report, result)
+    done = Done([*explanation_verdict(result), base], (), report, result.patients, digits=10)
+    if patient is None:
+        return done
+    each = {id_: result.of(id_) for id_ in result.patients.index}
+    return replace(done, table=pd.concat(each, names=[result.patients.index.name]).droplevel(1))
+
+
+def card(work: Work, model: Path, validation: Sequence[Path] = ()) -> Done:
+    from moltwin.report.model_card import card_facts
+    from moltwin.saved import load_risk_model
+
+    loaded = load_risk_model(model)
+    page = work.write(mt.write_model_card, loaded, validations=validation)
+    return Done(card_facts(loaded, validation).verdict, (), page)
+
+
+def treatment(work: Work, **options: Any) -> Done:
+    raise InputError("This version of moltwin cannot estimate treatment benefit.")
