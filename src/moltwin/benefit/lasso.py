@@ -84,7 +84,7 @@ def fit_lasso(
     outcome = np.ascontiguousarray(y[order], dtype=float)
     times = outcome if time is None else time[order].astype(float)
     start = np.zeros(n) if offset is None else np.array(offset[order], dtype=float)
-    floor = 1e-10 * float(w @ np.abs(outcome - start)) + 1e-300
+    floor = 1e-10 * (float(w @ np.abs(outcome - start)) + (loss != "squared"))
 
     def follow(
         penalties: Floats, tolerances: Floats, held: Indices | None
