@@ -25,27 +25,27 @@ def write_biology(biology: Biology, out: Path, *, overwrite: bool) -> dict[str, 
     from moltwin.plots import biology as plots  # slow to import
 
     out, mapped = out / FOLDER, biology.patient_map
-    ResultFolder(out, OUTPUTS, overwrite).claim(biology.fingerprint)
-    tables = (
-        biology.features,
-        biology.pathways,
-        biology.network,
-        mapped.patients,
-        mapped.comparisons,
-    )
-    write_numbers(out, dict(zip(_TABLES, tables, strict=True)), biology.summary(), _DIGITS)
-    figures = {name: as_svg(getattr(plots, name), biology) for name in _FIGURES}
-    for name, svg in figures.items():
-        if svg:
-            write_text(out / f"{name}.svg", svg)
-    sets = biology.pathways
-    return {
-        "result": biology,
-        "figures": figures,
-        "sets": [] if sets is None else sets.head(_SETS_LISTED).to_dict("records"),
-        "distinct": mapped.silhouette >= CLEAR_SILHOUETTE,
-        "differences": _differences(mapped.comparisons),
-    }
+    with ResultFolder(out, OUTPUTS, overwrite).writing(biology.fingerprint):
+        tables = (
+            biology.features,
+            biology.pathways,
+            biology.network,
+            mapped.patients,
+            mapped.comparisons,
+        )
+        write_numbers(out, dict(zip(_TABLES, tables, strict=True)), biology.summary(), _DIGITS)
+        figures = {name: as_svg(getattr(plots, name), biology) for name in _FIGURES}
+        for name, svg in figures.items():
+            if svg:
+                write_text(out / f"{name}.svg", svg)
+        sets = biology.pathways
+        return {
+            "result": biology,
+            "figures": figures,
+            "sets": [] if sets is None else sets.head(_SETS_LISTED).to_dict("records"),
+            "distinct": mapped.silhouette >= CLEAR_SILHOUETTE,
+            "differences": _differences(mapped.comparisons),
+        }
 
 
 def _differences(tests: pd.DataFrame) -> list[dict[Any, Any]]:

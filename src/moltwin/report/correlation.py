@@ -54,11 +54,15 @@ def write_correlation_report(
     from moltwin.plots.style import as_svg
 
     out = Path(out)
-    ResultFolder(out, _OUTPUTS, overwrite).claim(result.fingerprint)
-    write_numbers(out, {name: getattr(result, name) for name in _TABLES}, result.summary(), _DIGITS)
-    figures = {"correlations": as_svg(heatmap, result), "gene_sets": None}
-    if result.enrichment is not None and result.enrichment["p_value"].min() < result.fdr:
-        figures["gene_sets"] = as_svg(partial(enrichment_bars, fdr=result.fdr), result.enrichment)
-    return write_page(
-        out, "correlation.html", figures, result=result, verdict=correlation_verdict(result)
-    )
+    with ResultFolder(out, _OUTPUTS, overwrite).writing(result.fingerprint):
+        write_numbers(
+            out, {name: getattr(result, name) for name in _TABLES}, result.summary(), _DIGITS
+        )
+        figures = {"correlations": as_svg(heatmap, result), "gene_sets": None}
+        if result.enrichment is not None and result.enrichment["p_value"].min() < result.fdr:
+            figures["gene_sets"] = as_svg(
+                partial(enrichment_bars, fdr=result.fdr), result.enrichment
+            )
+        return write_page(
+            out, "correlation.html", figures, result=result, verdict=correlation_verdict(result)
+        )

@@ -54,18 +54,18 @@ def write_enrichment_report(
     from moltwin.plots.style import as_svg
 
     out = Path(out)
-    ResultFolder(out, _OUTPUTS, overwrite).claim(result.fingerprint)
-    tables = {"enrichment": result.table, "tested_genes": result.genes}
-    write_numbers(out, tables, result.summary(), _DIGITS)
-    figures = {
-        "gene_sets": as_svg(partial(enrichment_bars, fdr=result.fdr), result.table),
-        "running_sums": as_svg(running_sums, result),
-    }
-    return write_page(
-        out,
-        "enrichment.html",
-        figures,
-        result=result,
-        verdict=enrichment_verdict(result),
-        rows=result.table.head(MAX_SETS).to_dict("records"),
-    )
+    with ResultFolder(out, _OUTPUTS, overwrite).writing(result.fingerprint):
+        tables = {"enrichment": result.table, "tested_genes": result.genes}
+        write_numbers(out, tables, result.summary(), _DIGITS)
+        figures = {
+            "gene_sets": as_svg(partial(enrichment_bars, fdr=result.fdr), result.table),
+            "running_sums": as_svg(running_sums, result),
+        }
+        return write_page(
+            out,
+            "enrichment.html",
+            figures,
+            result=result,
+            verdict=enrichment_verdict(result),
+            rows=result.table.head(MAX_SETS).to_dict("records"),
+        )

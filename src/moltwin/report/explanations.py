@@ -83,20 +83,22 @@ def write_explanation_report(
     """Write report.html, summary.json, the tables and the figures; return the report."""
     out = Path(out)
     files = [*(f"{name}.csv" for name in _TABLES), *(f"figures/{name}.svg" for name in _FIGURES)]
-    ResultFolder(out, ["report.html", "summary.json", *files], overwrite).claim(result.fingerprint)
-    tables = dict(zip(_TABLES, (result.patients, result.features, _wide(result)), strict=True))
-    write_numbers(out, tables, result.summary(), _DIGITS)
-    shown = _shown(result)
-    figures = {"analytes": as_svg(by_analyte, result), "features": as_svg(by_feature, result)}
-    figures |= {
-        f"waterfall_{k}": as_svg(waterfall, (result, id_)) for k, id_ in enumerate(shown, 1)
-    }
-    return write_page(
-        out,
-        "explanations.html",
-        figures,
-        result=result,
-        verdict=explanation_verdict(result),
-        shown=shown,
-        versions=versions(),
-    )
+    with ResultFolder(out, ["report.html", "summary.json", *files], overwrite).writing(
+        result.fingerprint
+    ):
+        tables = dict(zip(_TABLES, (result.patients, result.features, _wide(result)), strict=True))
+        write_numbers(out, tables, result.summary(), _DIGITS)
+        shown = _shown(result)
+        figures = {"analytes": as_svg(by_analyte, result), "features": as_svg(by_feature, result)}
+        figures |= {
+            f"waterfall_{k}": as_svg(waterfall, (result, id_)) for k, id_ in enumerate(shown, 1)
+        }
+        return write_page(
+            out,
+            "explanations.html",
+            figures,
+            result=result,
+            verdict=explanation_verdict(result),
+            shown=shown,
+            versions=versions(),
+        )

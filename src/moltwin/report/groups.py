@@ -79,15 +79,15 @@ def groups_folder(path: Path, *, overwrite: bool) -> ResultFolder:
 def write_groups_report(result: GroupsResult, out: str | Path, *, overwrite: bool = False) -> Path:
     """Write report.html, summary.json, the tables and the figures; return the report."""
     out, used = Path(out), versions()
-    groups_folder(out, overwrite=overwrite).claim(result.fingerprint)
-    tables = {"groups": result.labels.to_frame("group"), **group_tables(result)}
-    write_numbers(out, tables, result.summary() | {"versions": used}, _DIGITS)
-    return write_page(
-        out,
-        "groups.html",
-        group_figures(result),
-        result=result,
-        verdict=groups_verdict(result),
-        found=result.outcome_valid and result.outcome_p_value < FDR,
-        versions=used,
-    )
+    with groups_folder(out, overwrite=overwrite).writing(result.fingerprint):
+        tables = {"groups": result.labels.to_frame("group"), **group_tables(result)}
+        write_numbers(out, tables, result.summary() | {"versions": used}, _DIGITS)
+        return write_page(
+            out,
+            "groups.html",
+            group_figures(result),
+            result=result,
+            verdict=groups_verdict(result),
+            found=result.outcome_valid and result.outcome_p_value < FDR,
+            versions=used,
+        )

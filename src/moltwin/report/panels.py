@@ -33,25 +33,25 @@ def panel_folder(path: Path, *, overwrite: bool) -> ResultFolder:
 def write_panel_report(result: PanelResult, out: str | Path, *, overwrite: bool = False) -> Path:
     """Write report.html, which is returned, summary.json, the model, its card and the tables."""
     out = Path(out)
-    panel_folder(out, overwrite=overwrite).claim(result.fingerprint)
-    tables = {name: getattr(result, name) for name in _TABLES}
-    tables[_UNPROVEN] = None if result.found else result.candidates
-    write_numbers(out, tables, result.summary(), _DIGITS)
-    result.model.save(out / "model.mtw", overwrite=True)
-    write_model_card(result.model, out, overwrite=True)
-    stand_ins = result.stand_ins.groupby(["analyte", "feature"])
-    return write_page(
-        out,
-        "panels.html",
-        {name: as_svg(draw, result) for name, draw in _FIGURES.items()},
-        result=result,
-        verdict=verdict(result),
-        metric_names=METRIC_NAMES,
-        rows=_records(result.panel),
-        stand_ins={marker: _records(rows) for marker, rows in stand_ins},
-        front=[row for row in _records(result.front) if row["on_front"]],
-        offers=_records(result.next_assay),
-    )
+    with panel_folder(out, overwrite=overwrite).writing(result.fingerprint):
+        tables = {name: getattr(result, name) for name in _TABLES}
+        tables[_UNPROVEN] = None if result.found else result.candidates
+        write_numbers(out, tables, result.summary(), _DIGITS)
+        result.model.save(out / "model.mtw", overwrite=True)
+        write_model_card(result.model, out, overwrite=True)
+        stand_ins = result.stand_ins.groupby(["analyte", "feature"])
+        return write_page(
+            out,
+            "panels.html",
+            {name: as_svg(draw, result) for name, draw in _FIGURES.items()},
+            result=result,
+            verdict=verdict(result),
+            metric_names=METRIC_NAMES,
+            rows=_records(result.panel),
+            stand_ins={marker: _records(rows) for marker, rows in stand_ins},
+            front=[row for row in _records(result.front) if row["on_front"]],
+            offers=_records(result.next_assay),
+        )
 
 
 def _records(table: pd.DataFrame | None) -> list[dict[Hashable, Any]]:

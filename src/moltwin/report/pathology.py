@@ -20,7 +20,11 @@ _FILES = (
     "report.html", "summary.json", "reports.csv", "evidence.csv", "pathology.csv",
     "annotations.jsonl",
 )  # fmt: skip
-_LABELS = LABELS | {"metastasis": "Liver or peritoneal metastasis", "organ": "Organ", "mor": "Mor"}
+FIELD_LABELS = LABELS | {
+    "metastasis": "Liver or peritoneal metastasis",
+    "organ": "Organ",
+    "mor": "Mor",
+}
 
 
 def _counted(number: int, noun: str) -> str:
@@ -50,32 +54,34 @@ def extraction_verdict(result: Extraction) -> list[str]:
 def write_review_page(result: Extraction, out: str | Path, *, overwrite: bool = False) -> Path:
     """Write report.html, which holds the reports' whole text, and the tables; return the page."""
     out, summary, used = Path(out), result.summary(), versions()
-    ResultFolder(out, _FILES, overwrite).claim(to_json(result.input_hashes))
-    tables = {
-        "reports": result.table,
-        "evidence": result.evidence,
-        "pathology": result.analyte.table,
-    }
-    write_numbers(out, tables, summary | {"versions": used}, DIGITS)
-    lines = (json.dumps(document) + "\n" for document in result.annotations())
-    write_text(out / "annotations.jsonl", "".join(lines))
-    return write_page(
-        out,
-        "pathology.html",
-        {},
-        result=result,
-        summary=summary,
-        patients=sorted(result.patients, key=lambda p: not (p.flags or p.notes)),
-        verdict=extraction_verdict(result),
-        labels={name: label for name, label in _LABELS.items() if name in (*FIELDS, "mor")},
-        stage_verdict=stage_verdict,
-        highlighted=_highlighted,
-        shown=shown,
-        versions=used,
-    )
+    with ResultFolder(out, _FILES, overwrite).writing(to_json(result.input_hashes)):
+        tables = {
+            "reports": result.table,
+            "evidence": result.evidence,
+            "pathology": result.analyte.table,
+        }
+        write_numbers(out, tables, summary | {"versions": used}, DIGITS)
+        lines = (json.dumps(document) + "\n" for document in result.annotations())
+        write_text(out / "annotations.jsonl", "".join(lines))
+        return write_page(
+            out,
+            "pathology.html",
+            {},
+            result=result,
+            summary=summary,
+            patients=sorted(result.patients, key=lambda p: not (p.flags or p.notes)),
+            verdict=extraction_verdict(result),
+            labels={
+                name: label for name, label in FIELD_LABELS.items() if name in (*FIELDS, "mor")
+            },
+            stage_verdict=stage_verdict,
+            highlighted=highlighted,
+            shown=shown,
+            versions=used,
+        )
 
 
-def _highlighted(reading: Reading) -> list[tuple[str, str, bool, list[str]]]:
+def highlighted(reading: Reading) -> list[tuple[str, str, bool, list[str]]]:
     """The text in pieces: words, the fields that cite them, whether against, and anchors."""
     edges: dict[int, list[tuple[str, bool, int]]] = defaultdict(list)
     for name, found in reading.findings.items():
@@ -92,6 +98,6 @@ def _highlighted(reading: Reading) -> list[tuple[str, str, bool, list[str]]]:
         open_ = [key for key, count in depth.items() if count]
         first = [name for name, against in open_ if not against and name not in anchored]
         anchored.update(first)
-        title = ", ".join(dict.fromkeys(_LABELS[name] for name, _ in open_))
+        title = ", ".join(dict.fromkeys(FIELD_LABELS[name] for name, _ in open_))
         pieces.append((text[start:end], title, any(against for _, against in open_), first))
     return pieces

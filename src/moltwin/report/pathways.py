@@ -58,22 +58,22 @@ def write_pathway_report(
 ) -> Path:
     """Write report.html, summary.json, the tables and the heatmap; return the report."""
     out, facts = Path(out), result.summary()
-    pathway_folder(out, overwrite=overwrite).claim(result.fingerprint)
-    tables = {name: getattr(result, name) for name in ("scores", "normal_scores", "pathways")}
-    write_numbers(out, tables, facts, DIGITS)
-    svg = as_svg(heatmap, result) or ""
-    rows = result.pathways.assign(median=result.scores.median())
-    if result.normal_scores is not None:
-        rows = rows.assign(normal_median=result.normal_scores.median())
-    return write_page(
-        out,
-        "pathways.html",
-        {"heatmap": svg},
-        result=result,
-        facts=facts,
-        verdict=pathway_verdict(result),
-        heatmap=svg,
-        shown=MAX_PATHWAYS,
-        stable=STABLE,
-        rows=rows.reset_index().to_dict("records"),
-    )
+    with pathway_folder(out, overwrite=overwrite).writing(result.fingerprint):
+        tables = {name: getattr(result, name) for name in ("scores", "normal_scores", "pathways")}
+        write_numbers(out, tables, facts, DIGITS)
+        svg = as_svg(heatmap, result) or ""
+        rows = result.pathways.assign(median=result.scores.median())
+        if result.normal_scores is not None:
+            rows = rows.assign(normal_median=result.normal_scores.median())
+        return write_page(
+            out,
+            "pathways.html",
+            {"heatmap": svg},
+            result=result,
+            facts=facts,
+            verdict=pathway_verdict(result),
+            heatmap=svg,
+            shown=MAX_PATHWAYS,
+            stable=STABLE,
+            rows=rows.reset_index().to_dict("records"),
+        )

@@ -61,16 +61,16 @@ def write_evaluation_report(
 ) -> Path:
     """Write report.html, summary.json, scores.csv and the figure; return the report."""
     out = Path(out)
-    ResultFolder(out, _OUTPUTS, overwrite).claim(digest(result.input_hashes))
-    write_numbers(out, {"scores": result.table}, result.summary(), _DIGITS)
-    return write_page(
-        out,
-        "pgmrc.html",
-        {"f1": as_svg(f1_bars, result)},
-        result=result,
-        verdict=evaluation_verdict(result),
-        training=training_summary(result.training),
-    )
+    with ResultFolder(out, _OUTPUTS, overwrite).writing(digest(result.input_hashes)):
+        write_numbers(out, {"scores": result.table}, result.summary(), _DIGITS)
+        return write_page(
+            out,
+            "pgmrc.html",
+            {"f1": as_svg(f1_bars, result)},
+            result=result,
+            verdict=evaluation_verdict(result),
+            training=training_summary(result.training),
+        )
 
 
 def _texts(count: int) -> str:

@@ -29,27 +29,27 @@ def write_quality_report(result: Quality, out: str | Path, *, overwrite: bool = 
     earlier = (path.stem for path in (out / "figures").glob("analyte-[0-9]*.svg"))
     drawn = dict.fromkeys(["coverage", "follow_up", *stems.values(), *earlier])
     outputs = [*(f"{name}.csv" for name in tables), *(f"figures/{stem}.svg" for stem in drawn)]
-    ResultFolder(out, ["report.html", "summary.json", *outputs], overwrite).claim(
+    with ResultFolder(out, ["report.html", "summary.json", *outputs], overwrite).writing(
         result.fingerprint
-    )
-    summary = {"findings": concerns(result), **result.summary(), "versions": versions()}
-    write_numbers(out, tables, summary, _DIGITS)
-    figures = {
-        "coverage": as_svg(who_has_what, result.coverage) if result.coverage.size else None,
-        "follow_up": as_svg(follow_up, result),
-        **{stem: as_svg(partial(analyte_panels, result), name) for name, stem in stems.items()},
-    }
-    return write_page(
-        out,
-        "quality.html",
-        figures,
-        result=result,
-        summary=summary,
-        findings=findings(result),
-        stems=stems,
-        level=LEVEL,
-        rules={"batches": batches, "outliers": outliers, "profiles": profiles},
-    )
+    ):
+        summary = {"findings": concerns(result), **result.summary(), "versions": versions()}
+        write_numbers(out, tables, summary, _DIGITS)
+        figures = {
+            "coverage": as_svg(who_has_what, result.coverage) if result.coverage.size else None,
+            "follow_up": as_svg(follow_up, result),
+            **{stem: as_svg(partial(analyte_panels, result), name) for name, stem in stems.items()},
+        }
+        return write_page(
+            out,
+            "quality.html",
+            figures,
+            result=result,
+            summary=summary,
+            findings=findings(result),
+            stems=stems,
+            level=LEVEL,
+            rules={"batches": batches, "outliers": outliers, "profiles": profiles},
+        )
 
 
 def _tables(result: Quality) -> dict[str, pd.DataFrame]:

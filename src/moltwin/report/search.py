@@ -62,25 +62,27 @@ def write_report(
     if biology and biology.search != result.fingerprint:
         raise InputError("That biology is of another search. Call interpret on this result.")
     out = Path(out)
-    search_folder(out, overwrite=overwrite).claim(result.fingerprint)
-    section = biology and write_biology(biology, out, overwrite=overwrite)
-    write_numbers(out, {name: getattr(result, name) for name in _TABLES}, result.summary(), _DIGITS)
-    result.model.save(out / "model.mtw", overwrite=True)
-    write_model_card(result.model, out, overwrite=True)
-    figures = {name: svg for name, draw in _FIGURES.items() if (svg := as_svg(draw, result))}
-    return write_page(
-        out,
-        "search.html",
-        figures,
-        result=result,
-        biology=section,
-        verdict=verdict(result),
-        methods=methods(result),
-        metric_names=_metric_names(result),
-        table_metrics=TABLE_METRICS[result.kind],
-        leaders=_leaders(result).to_dict("records"),
-        analytes=result.analytes.to_dict("records"),
-    )
+    with search_folder(out, overwrite=overwrite).writing(result.fingerprint) as anew:
+        section = biology and write_biology(biology, out, overwrite=overwrite or anew)
+        write_numbers(
+            out, {name: getattr(result, name) for name in _TABLES}, result.summary(), _DIGITS
+        )
+        result.model.save(out / "model.mtw", overwrite=True)
+        write_model_card(result.model, out, overwrite=True)
+        figures = {name: svg for name, draw in _FIGURES.items() if (svg := as_svg(draw, result))}
+        return write_page(
+            out,
+            "search.html",
+            figures,
+            result=result,
+            biology=section,
+            verdict=verdict(result),
+            methods=methods(result),
+            metric_names=_metric_names(result),
+            table_metrics=TABLE_METRICS[result.kind],
+            leaders=_leaders(result).to_dict("records"),
+            analytes=result.analytes.to_dict("records"),
+        )
 
 
 def _metric_names(result: SearchResult) -> dict[str, str]:

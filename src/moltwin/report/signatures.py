@@ -27,27 +27,31 @@ def write_signature_report(
     """Write report.html, summary.json, the tables, the figures and any GMT; return the report."""
     out, derived = Path(out), isinstance(result, Signature)
     files = ["report.html", "summary.json", *(_DERIVED if derived else _SCORED)]
-    ResultFolder(out, files, overwrite).claim(result.fingerprint)
-    if isinstance(result, Signature):
-        tables, figures = {"genes": result.table}, {"genes": as_svg(gene_effects, result)}
-        if result.sets:
-            result.save(out / "signature.gmt", overwrite=True)
-    else:
-        tables = {"signatures": result.table, "scores": result.scores, "coverage": result.coverage}
-        figures = {
-            f"{kind}_{k}": as_svg(draw, (result, name))
-            for kind, draw in _DRAWINGS.items()
-            for k, name in enumerate(result.details, 1)
-        }
-    write_numbers(out, tables, result.summary(), _DIGITS)
-    return write_page(
-        out,
-        "signature.html" if derived else "signature_scores.html",
-        figures,
-        result=result,
-        verdict=signature_verdict(result),
-        holds=holds(result),
-        rows=result.table.head(TOP).reset_index().to_dict("records"),
-        in_words=in_words,
-        versions=versions(),
-    )
+    with ResultFolder(out, files, overwrite).writing(result.fingerprint):
+        if isinstance(result, Signature):
+            tables, figures = {"genes": result.table}, {"genes": as_svg(gene_effects, result)}
+            if result.sets:
+                result.save(out / "signature.gmt", overwrite=True)
+        else:
+            tables = {
+                "signatures": result.table,
+                "scores": result.scores,
+                "coverage": result.coverage,
+            }
+            figures = {
+                f"{kind}_{k}": as_svg(draw, (result, name))
+                for kind, draw in _DRAWINGS.items()
+                for k, name in enumerate(result.details, 1)
+            }
+        write_numbers(out, tables, result.summary(), _DIGITS)
+        return write_page(
+            out,
+            "signature.html" if derived else "signature_scores.html",
+            figures,
+            result=result,
+            verdict=signature_verdict(result),
+            holds=holds(result),
+            rows=result.table.head(TOP).reset_index().to_dict("records"),
+            in_words=in_words,
+            versions=versions(),
+        )

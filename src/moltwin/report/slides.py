@@ -62,39 +62,39 @@ def write_slide_report(
     `table` names a CSV file for the features.
     """
     out, analyte = Path(out), Path(table) if table else None
-    slide_folder(out, analyte, overwrite=overwrite).claim(result.fingerprint)
-    if analyte:
-        write_text(analyte, to_csv(result.table, digits=_DIGITS))
-    tables = {"patients": result.patients, "slides": result.slides}
-    write_numbers(out, tables | {"comparisons": result.comparisons}, result.summary(), _DIGITS)
-    rows = result.slides.loc[list(result.views)]
-    usable = rows["tissue_mm2"] / rows[["tissue_mm2", "pen_mm2", "blur_mm2"]].sum(axis=1)
-    shown: dict[str, tuple[str, ...]] = dict.fromkeys(
-        usable.fillna(0).round(2).sort_values(kind="stable").index[:_SHOWN], ()
-    )
-    for name, stem in _file_names(result.views).items():
-        view = result.views[name]
-        pictures = {"overview": overview(view), "close-up": close_up(view)}
-        for kind, jpeg in pictures.items():
-            with replacing(out / "overlays" / f"{stem}.{kind}.jpg") as temporary:
-                temporary.write_bytes(jpeg)
-        if name in shown:
-            shown[name] = tuple(base64.b64encode(jpeg).decode() for jpeg in pictures.values())
-        if result.settings.qupath:
-            path = out / "qupath" / f"{stem}.nuclei.geojson"
-            write_geojson(view, path, has_tumour=result.settings.finds_tumour)
-    tests = result.comparisons
-    return write_page(
-        out,
-        "slides.html",
-        {"fractions": as_svg(fractions, result)},
-        result=result,
-        verdict=slide_verdict(result),
-        slides=rows[rows["problem"] == ""].to_dict("index"),
-        shown=shown,
-        tests=None if tests is None else tests.reset_index().to_dict("records"),
-        colours=COLOURS,
-    )
+    with slide_folder(out, analyte, overwrite=overwrite).writing(result.fingerprint):
+        if analyte:
+            write_text(analyte, to_csv(result.table, digits=_DIGITS))
+        tables = {"patients": result.patients, "slides": result.slides}
+        write_numbers(out, tables | {"comparisons": result.comparisons}, result.summary(), _DIGITS)
+        rows = result.slides.loc[list(result.views)]
+        usable = rows["tissue_mm2"] / rows[["tissue_mm2", "pen_mm2", "blur_mm2"]].sum(axis=1)
+        shown: dict[str, tuple[str, ...]] = dict.fromkeys(
+            usable.fillna(0).round(2).sort_values(kind="stable").index[:_SHOWN], ()
+        )
+        for name, stem in _file_names(result.views).items():
+            view = result.views[name]
+            pictures = {"overview": overview(view), "close-up": close_up(view)}
+            for kind, jpeg in pictures.items():
+                with replacing(out / "overlays" / f"{stem}.{kind}.jpg") as temporary:
+                    temporary.write_bytes(jpeg)
+            if name in shown:
+                shown[name] = tuple(base64.b64encode(jpeg).decode() for jpeg in pictures.values())
+            if result.settings.qupath:
+                path = out / "qupath" / f"{stem}.nuclei.geojson"
+                write_geojson(view, path, has_tumour=result.settings.finds_tumour)
+        tests = result.comparisons
+        return write_page(
+            out,
+            "slides.html",
+            {"fractions": as_svg(fractions, result)},
+            result=result,
+            verdict=slide_verdict(result),
+            slides=rows[rows["problem"] == ""].to_dict("index"),
+            shown=shown,
+            tests=None if tests is None else tests.reset_index().to_dict("records"),
+            colours=COLOURS,
+        )
 
 
 def _file_names(slides: Iterable[str]) -> dict[str, str]:

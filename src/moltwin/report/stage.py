@@ -56,12 +56,21 @@ def stage_verdict(result: Stage) -> list[str]:
 def write_stage_report(result: Stage, out: str | Path, *, overwrite: bool = False) -> Path:
     """Write report.html and summary.json; return the report."""
     out, summary = Path(out), result.summary()
-    ResultFolder(out, ["report.html", "summary.json"], overwrite).claim(to_json(summary))
-    write_numbers(out, {}, summary | {"versions": versions()}, digits=6)
-    rows = {
-        label: result.findings[name] for name, label in LABELS.items() if name in result.findings
-    }
-    verdict = stage_verdict(result)
-    return write_page(
-        out, "stage.html", {}, result=result, verdict=verdict, rows=rows, shown=shown, tnmor=tnmor
-    )
+    with ResultFolder(out, ["report.html", "summary.json"], overwrite).writing(to_json(summary)):
+        write_numbers(out, {}, summary | {"versions": versions()}, digits=6)
+        rows = {
+            label: result.findings[name]
+            for name, label in LABELS.items()
+            if name in result.findings
+        }
+        verdict = stage_verdict(result)
+        return write_page(
+            out,
+            "stage.html",
+            {},
+            result=result,
+            verdict=verdict,
+            rows=rows,
+            shown=shown,
+            tnmor=tnmor,
+        )

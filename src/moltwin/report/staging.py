@@ -32,19 +32,19 @@ def staging_folder(path: Path, *, overwrite: bool) -> ResultFolder:
 def write_staging_report(result: StagingFit, out: str | Path, *, overwrite: bool = False) -> Path:
     """Write report.html, summary.json, model.mtw, the tables and the figures; return the report."""
     out, used = Path(out), versions()
-    staging_folder(out, overwrite=overwrite).claim(result.fingerprint)
-    tables = {name: getattr(result, name) for name in _TABLES}
-    tables["left_out"] = result.left_out.to_frame("reason")
-    filled = {name: table for name, table in tables.items() if not table.empty}
-    write_numbers(out, filled, result.summary() | {"versions": used}, DIGITS)
-    result.model.save(out / "model.mtw", overwrite=True)
-    return write_page(
-        out,
-        "staging.html",
-        {name: as_svg(draw, result) for name, draw in _FIGURES.items()},
-        result=result,
-        verdict=staging_verdict(result),
-        systems=plots.SYSTEM_NAMES,
-        metrics=plots.METRIC_NAMES,
-        versions=used,
-    )
+    with staging_folder(out, overwrite=overwrite).writing(result.fingerprint):
+        tables = {name: getattr(result, name) for name in _TABLES}
+        tables["left_out"] = result.left_out.to_frame("reason")
+        filled = {name: table for name, table in tables.items() if not table.empty}
+        write_numbers(out, filled, result.summary() | {"versions": used}, DIGITS)
+        result.model.save(out / "model.mtw", overwrite=True)
+        return write_page(
+            out,
+            "staging.html",
+            {name: as_svg(draw, result) for name, draw in _FIGURES.items()},
+            result=result,
+            verdict=staging_verdict(result),
+            systems=plots.SYSTEM_NAMES,
+            metrics=plots.METRIC_NAMES,
+            versions=used,
+        )

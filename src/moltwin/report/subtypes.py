@@ -58,39 +58,39 @@ def write_subtype_report(
 ) -> Path:
     """Write report.html, summary.json, model.mtw, the tables and the figures; return the report."""
     out, k = Path(out), result.k
-    subtype_folder(out, overwrite=overwrite).claim(result.fingerprint)
-    result.model.save(out / "model.mtw", overwrite=True)
-    elsewhere = [own.assignments.assign(cohort=own.name) for own in result.replications]
-    tables = {
-        "subtypes": result.subtypes,
-        "ranks": result.survey,
-        "agreement": result.known.counts if result.known else None,
-        "replication": pd.concat(elsewhere) if elsewhere else None,
-    }
-    maps = partial(consensus_maps, k)
-    figures = {
-        "consensus": as_svg(maps, result.discovery),
-        "ranks": as_svg(partial(rank_survey, k), result.discovery),
-    }
-    if result.description:
-        tables |= group_tables(result.description)
-        figures |= group_figures(result.description)
-    for place, own in enumerate(result.replications, 1):
-        figures[f"replication_{place}_survival"] = as_svg(partial(transferred_curves, k), own)
-        figures[f"replication_{place}_consensus"] = (
-            as_svg(maps, own.again.discovery) if own.again else None
+    with subtype_folder(out, overwrite=overwrite).writing(result.fingerprint):
+        result.model.save(out / "model.mtw", overwrite=True)
+        elsewhere = [own.assignments.assign(cohort=own.name) for own in result.replications]
+        tables = {
+            "subtypes": result.subtypes,
+            "ranks": result.survey,
+            "agreement": result.known.counts if result.known else None,
+            "replication": pd.concat(elsewhere) if elsewhere else None,
+        }
+        maps = partial(consensus_maps, k)
+        figures = {
+            "consensus": as_svg(maps, result.discovery),
+            "ranks": as_svg(partial(rank_survey, k), result.discovery),
+        }
+        if result.description:
+            tables |= group_tables(result.description)
+            figures |= group_figures(result.description)
+        for place, own in enumerate(result.replications, 1):
+            figures[f"replication_{place}_survival"] = as_svg(partial(transferred_curves, k), own)
+            figures[f"replication_{place}_consensus"] = (
+                as_svg(maps, own.again.discovery) if own.again else None
+            )
+        write_numbers(out, tables, result.summary(), _DIGITS)
+        return write_page(
+            out,
+            "subtypes.html",
+            figures,
+            result=result,
+            verdict=subtype_verdict(result),
+            method=METHODS[result.settings["method"]],
+            model=describe_subtype_model(result.model),
+            replication_sentence=replication_sentence,
+            limits=ranks,
+            most_axes=MOST_AXES,
+            markers_each=MARKERS_EACH,
         )
-    write_numbers(out, tables, result.summary(), _DIGITS)
-    return write_page(
-        out,
-        "subtypes.html",
-        figures,
-        result=result,
-        verdict=subtype_verdict(result),
-        method=METHODS[result.settings["method"]],
-        model=describe_subtype_model(result.model),
-        replication_sentence=replication_sentence,
-        limits=ranks,
-        most_axes=MOST_AXES,
-        markers_each=MARKERS_EACH,
-    )

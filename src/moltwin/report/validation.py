@@ -28,19 +28,21 @@ def write_validation_report(
     out = Path(out)
     tables = {"measures": result.table} | {name: getattr(result, name) for name in _TABLES}
     files = [*(f"{name}.csv" for name in tables), *(f"figures/{f.__name__}.svg" for f in _FIGURES)]
-    ResultFolder(out, ["report.html", "summary.json", *files], overwrite).claim(result.fingerprint)
-    write_numbers(out, tables, result.summary(), _DIGITS)
-    return write_page(
-        out,
-        "validation.html",
-        {draw.__name__: as_svg(draw, result) for draw in _FIGURES},
-        result=result,
-        verdict=validation_verdict(result),
-        holds=holds(result),
-        metric=METRIC_NAMES[result.metric],
-        names=_measure_names(result),
-        several=len(result.measures) > 1,
-    )
+    with ResultFolder(out, ["report.html", "summary.json", *files], overwrite).writing(
+        result.fingerprint
+    ):
+        write_numbers(out, tables, result.summary(), _DIGITS)
+        return write_page(
+            out,
+            "validation.html",
+            {draw.__name__: as_svg(draw, result) for draw in _FIGURES},
+            result=result,
+            verdict=validation_verdict(result),
+            holds=holds(result),
+            metric=METRIC_NAMES[result.metric],
+            names=_measure_names(result),
+            several=len(result.measures) > 1,
+        )
 
 
 def _measure_names(result: Validation) -> dict[str, str]:

@@ -1,32 +1,55 @@
-"""Workers: threads, or processes where the work is long enough to repay starting them.
-
-Threads share the data and start at once, but tasks made of many short kernel calls queue for the
-GIL. Processes scale with the cores, but take seconds to start and are each sent the data.
-"""
+"""What all kinds of worker share, and the simplest kind: threads."""
 
 import os
-import signal
+import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from functools import lru_cache
+from typing import Any, Protocol
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
-Submit = Callable[..., Future[Any]]
+Function = Callable[[Any, Any], Any]
+Signals = tuple[Callable[[], bool], ...]
 
-_stop_signals: ContextVar[tuple[threading.Event, ...]] = ContextVar("stop_signals", default=())
+# A run may go back and forth between a few sets of shared data, and workers keep so many.
+MOST_KEPT = 4
+
+_stop_signals: ContextVar[Signals] = ContextVar("stop_signals", default=())
 
 
 class Cancelled(Exception):
     """The run was cancelled. Finished tasks are in its checkpoints."""
 
 
+class WorkerError(OSError):
+    """The workers cannot do the work. It is no `InputError`, so no analysis carries on past it."""
+
+
+class Lost(Exception):
+    """A task's worker died, so the task must run again."""
+
+
+class Pool(Protocol):
+    def slots(self) -> Mapping[Hashable, int]:
+        """The workers that there are now, and how many tasks each takes at once."""
+
+    def submit(self, worker: Any, function: Function, shared: Any, argument: Any) -> Any:
+        """Start a task, and return something with `add_done_callback`."""
+
+    def result(self, worker: Any, future: Any) -> Any:
+        """What the finished task returned. It raises what the task raised, or `Lost`."""
+
+    def abandon(self, futures: list[Any]) -> None:
+        """Stop these tasks, whose results nobody wants."""
+
+
 def stop_if_cancelled() -> None:
     """Call between the steps of a long task."""
-    if any(event.is_set() for event in _stop_signals.get()):
+    if any(is_set() for is_set in _stop_signals.get()):
         raise Cancelled
 
 
@@ -35,49 +58,46 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@contextmanager
-def threads(count: int, cancel: threading.Event) -> Iterator[Submit]:
-    """Leaving the block stops whatever is still running."""
-    left = threading.Event()
-    signals = (*_stop_signals.get(), cancel, left)
-
-    def run(function: Callable[..., Any], *arguments: Any) -> Any:
-        _stop_signals.set(signals)
-        stop_if_cancelled()
-        return function(*arguments)
-
-    # One BLAS thread per worker is faster, and makes sums independent of the core count.
-    with threadpool_limits(1), ThreadPoolExecutor(count) as pool:
-        try:
-            yield lambda *call: pool.submit(run, *call)
-        finally:
-            left.set()
+@lru_cache(maxsize=1)
+def _libraries(_modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController()
 
 
-@contextmanager
-def processes(count: int) -> Iterator[Submit]:
-    """As `threads`. Unlike the standard library's pool, loky needs no `__main__` guard."""
-    from loky import ProcessPoolExecutor
+def one_blas_thread() -> Any:
+    """It is faster, and makes sums independent of the core count. `with` undoes it afterwards."""
+    return _libraries(len(sys.modules)).limit(limits=1)
 
-    pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(os.getpid(),))
+
+def perform(function: Function, shared: Any, argument: Any, signals: Signals) -> Any:
+    token = _stop_signals.set(signals)
     try:
-        yield lambda *call: pool.submit(_on_one_thread, *call)
+        stop_if_cancelled()
+        return function(shared, argument)
     finally:
-        pool.shutdown(kill_workers=True)
+        _stop_signals.reset(token)
 
 
-def _start_worker(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C for all
+class _Threads:
+    def __init__(self, executor: ThreadPoolExecutor, cancel: threading.Event) -> None:
+        self._executor, self._left = executor, threading.Event()
+        self._signals = (*_stop_signals.get(), cancel.is_set, self._left.is_set)
 
-    def exit_once_orphaned() -> None:
-        while os.getppid() == parent:
-            threading.Event().wait(1)
-        os._exit(1)
+    def slots(self) -> Mapping[Hashable, int]:
+        return {"all": sys.maxsize}  # they take their tasks from one queue
 
-    if os.name == "posix":
-        threading.Thread(target=exit_once_orphaned, daemon=True).start()
+    def submit(self, worker: Any, function: Function, shared: Any, argument: Any) -> Future[Any]:
+        return self._executor.submit(perform, function, shared, argument, self._signals)
+
+    def result(self, worker: Any, future: Future[Any]) -> Any:
+        return future.result()
+
+    def abandon(self, futures: list[Any]) -> None:
+        self._left.set()
 
 
-def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
-    with threadpool_limits(1):
-        return function(*arguments)
+@contextmanager
+def threads(count: int, cancel: threading.Event) -> Iterator[Pool]:
+    """They share the data and start at once, but short kernel calls queue for the GIL."""
+    with one_blas_thread(), ThreadPoolExecutor(count) as executor:
+        yield _Threads(executor, cancel)

@@ -1,7 +1,6 @@
 """A trained model, and its folder of JSON and safetensors files."""
 
 import json
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,8 +91,10 @@ def query_tokens(queries: dict[str, str], tokenizer: Tokenizer) -> list[list[int
 def write_model(model: EntityModel, folder: Path) -> None:
     write_text(folder / _TOKENIZER, model.tokenizer.to_str())
     with replacing(folder / _WEIGHTS) as temporary:
+        temporary.touch()
+        mode = temporary.stat().st_mode  # safetensors ignores the user's umask
         save_model(model.network, str(temporary))
-        shutil.copymode(folder / _TOKENIZER, temporary)  # safetensors ignores the user's umask
+        temporary.chmod(mode)
     write_text(folder / _DICTIONARY, model.dictionary.model_dump_json())
     settings = json.loads(model.network.backbone.config.to_json_string(use_diff=False))
     manifest = _Manifest(

@@ -4,6 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -47,7 +48,19 @@ def run(
     overwrite: bool,
     progress: Progress,
 ) -> EntityModel:
-    device = best_device()
+    folder = ResultFolder(out, FILES, overwrite)
+    with ExitStack() as held:
+        return _train(documents, settings, folder, held, progress)
+
+
+def _train(
+    documents: Sequence[Document],
+    settings: Settings,
+    folder: ResultFolder,
+    held: ExitStack,
+    progress: Progress,
+) -> EntityModel:
+    device, out, checkpoint = best_device(), folder.path, folder.checkpoints / _CHECKPOINT
     with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
         torch.manual_seed(derive_seed(settings.seed, "weights"))
         backbone, tokenizer = pretrained(settings.base, settings.decoder_layers)
@@ -58,10 +71,9 @@ def run(
                 f"{_MOST_QUERY_TOKENS}. Give shorter --queries, or annotate fewer types."
             )
         windows, notes = _windows(documents, settings, tokenizer)
-        # Only now, so that bad input never costs the user the model that is there.
         fingerprint = digest([documents_digest(documents), asdict(settings)])
-        ResultFolder(out, [*FILES, _CHECKPOINT], overwrite).claim(fingerprint)
-        if (out / MANIFEST).exists() and not overwrite:
+        held.enter_context(folder.held(fingerprint))
+        if folder.holds(fingerprint) and (out / MANIFEST).exists() and not folder.overwrite:
             return read_model(out)
 
         network = Network(backbone, queries).to(device)
@@ -74,7 +86,7 @@ def run(
             Budget(settings.steps or usual, 60 * (settings.minutes or math.inf)),
             learning_rate=settings.learning_rate or usual_rate,
             seed=settings.seed,
-            checkpoint=out / _CHECKPOINT,
+            checkpoint=checkpoint,
             progress=progress,
         )
     base = Path(settings.base)
@@ -91,8 +103,9 @@ def run(
         **asdict(spent),
     )
     model = EntityModel(settings.queries, training, Dictionary.learn(documents), network, tokenizer)
-    write_model(model, out)
-    (out / _CHECKPOINT).unlink(missing_ok=True)
+    with folder.writing(fingerprint):
+        write_model(model, out)
+    checkpoint.unlink(missing_ok=True)
     return model
 
 
