@@ -8,11 +8,11 @@ from moltwin.models.survival.curves import Curves
 from moltwin.prognosis.cautions import FEW_PER_CLASS
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.selection import RANKING
-from moltwin.report.card_validations import Validated
 from moltwin.report.methods import resampling
 from moltwin.report.verdict import model_label
 from moltwin.stats.intervals import Interval
 from moltwin.stats.metrics import METRIC_NAMES
+from moltwin.validation.summaries import Validated
 
 _ENOUGH_EVENTS = 100
 

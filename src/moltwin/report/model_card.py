@@ -11,13 +11,13 @@ from moltwin.errors import InputError
 from moltwin.files import write_text
 from moltwin.prognosis.model import Model
 from moltwin.report.card_facts import Facts
-from moltwin.report.card_validations import read_validation
 from moltwin.report.page import render
 from moltwin.report.tripod import checklist, read_answers, write_checklist
 from moltwin.stats.metrics import METRIC_NAMES
 from moltwin.storage.objects import encode
 from moltwin.storage.tables import to_csv
 from moltwin.validation.result import Validation
+from moltwin.validation.summaries import read_validation
 
 # What a run that replaces its results may remove. The checklist holds the author's words.
 CARD_FILES = ("model_card.html", "model_inputs.csv")

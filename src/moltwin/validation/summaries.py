@@ -1,4 +1,4 @@
-"""The results of `validate` that belong on a model's card, read from their summaries."""
+"""The results of `validate` that belong with a model, read from their summaries."""
 
 import json
 from collections.abc import Mapping
