@@ -32,7 +32,8 @@ def test_pruning_equals_the_exhaustive_greedy_rule(seed, n, limit):
     for j in range(200):
         if not (correlation[j, kept] > limit).any():
             kept.append(j)
-    assert list(np.flatnonzero(uncorrelated(values.astype(np.float32), limit))) == kept
+    found = uncorrelated(values.astype(np.float32), np.arange(200), np.zeros(200), limit)
+    assert list(np.flatnonzero(found)) == kept
 
 
 def test_an_extreme_tail_does_not_flatten_everyone_else():

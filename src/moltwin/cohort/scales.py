@@ -1,9 +1,14 @@
 """Telling from a table's values how it was measured."""
 
-import numpy as np
-from numpy.typing import ArrayLike
+from collections.abc import Callable
+from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from moltwin.arrays import Mask
 from moltwin.cohort.analyte import Scale
+from moltwin.tasks.strips import by_strip
 
 BEYOND_ANY_LOG = 50.0
 AMOUNTS: tuple[Scale, ...] = ("counts", "linear")
@@ -26,7 +31,12 @@ def judge_scale(values: ArrayLike, kind: str) -> Scale:
     high = np.fmax.reduce(cells, axis=None, initial=-np.inf)
     if low > high:
         return "log"
-    whole = low.is_integer() and high.is_integer() and not (np.floor(cells) < cells).any()
+    flat = cells.ravel(order="K")
+
+    def count(test: Callable[[NDArray[Any]], Mask]) -> int:
+        return sum(by_strip(lambda part: int(np.count_nonzero(test(flat[part]))), (len(flat), 1)))
+
+    whole = low.is_integer() and high.is_integer() and not count(lambda x: np.floor(x) < x)
     if whole and kind in CALLS and low >= 0 and high > 1:
         return "counts"
     if whole and (kind == "cnv" or high - low <= _MOST_LEVELS):
@@ -35,8 +45,8 @@ def judge_scale(values: ArrayLike, kind: str) -> Scale:
         return "fraction"
     if high <= BEYOND_ANY_LOG:
         return "log"
-    known = np.count_nonzero(cells == cells)
-    large, negative = np.count_nonzero(cells > BEYOND_ANY_LOG), np.count_nonzero(cells < 0)
+    known = count(lambda x: x == x)
+    large, negative = count(lambda x: x > BEYOND_ANY_LOG), count(lambda x: x < 0)
     if large < max(_MIN_LARGE, _LARGE_SHARE * known) or negative >= _NEGATIVE_SHARE * known:
         return "log"
     # Mass spectrometers report intensities as whole numbers too.

@@ -74,7 +74,8 @@ class Study:
 def table_digest(table: pd.DataFrame, kind: str = "") -> str:
     digest = hashlib.sha256(repr((kind, list(table.index), list(table.columns))).encode())
     if all(dtype == np.float64 for dtype in table.dtypes):
-        digest.update(np.ascontiguousarray(table.to_numpy().T).data)
+        for column in table.to_numpy().T:
+            digest.update(column.tobytes())
     else:
         digest.update(table.to_csv().encode())
     return digest.hexdigest()

@@ -267,29 +267,52 @@ def boost(
 
     A step moves the feature with the best penalised score statistic, U^2 / (I + `penalty`), by
     U / (I + `penalty`), and then refits the `free` features. As I is never negative, it is needed
-    only for the few features whose U^2 / `penalty` could win.
+    only for the few features whose U^2 / `penalty` could win. A step changes a feature's U by at
+    most its length times that of the change in the residuals, so most need not be read again.
     """
-    n, mandatory = len(rows), np.flatnonzero(free)
-    features, own = _features(values, columns[mandatory], rows), coef[mandatory]
-    lassos, ridges = np.zeros(len(own)), np.full(len(own), precision)
-    terms, bent = np.empty((4, n)), np.empty(n)
+    n, p, n_free = len(rows), len(columns), 0
+    mandatory, own = np.empty(p, np.intp), np.empty(p)
+    most, lengths, residuals = np.empty(p), np.empty(p), np.zeros(rows.max() + 1)
+    for j in range(p):
+        most[j], lengths[j] = 0.0 if free[j] else np.inf, 0.0
+        if free[j]:
+            mandatory[n_free], own[n_free] = columns[j], coef[j]
+            n_free += 1
+    features, own = _features(values, mandatory[:n_free], rows), own[:n_free]
+    lassos, ridges = np.zeros(n_free), np.empty(n_free)
+    ridges[:] = precision
+    terms, bent, candidate, winner = np.empty((4, n)), np.empty(n), np.empty(n), 0
     for step in range(n_steps + 1):
         _newton(features, time, event, lassos, ridges, 0.0, tolerance, own, scores, terms)
         if step == n_steps:
             break
-        slopes = _slopes(values, columns, rows, event, terms)
-        for term in mandatory:
-            slopes[term] = 0.0
-        best, winner, change, steepest = _ROUNDING, 0, 0.0, int(np.abs(slopes).argmax())
-        for turn in range(-1, len(columns)):
-            j = turn if turn >= 0 else steepest  # first, to set a high bar
-            if slopes[j] ** 2 > best * penalty:
-                candidate = _features(values, columns[j : j + 1], rows)[0]
+        moved = 0.0
+        for i in range(n):
+            residual = event[i] - terms[EXPECTED, i]
+            moved += (residual - residuals[rows[i]]) ** 2
+            residuals[rows[i]] = residual
+        _add(most, np.sqrt(moved), lengths)
+        best, change, last = _ROUNDING, 0.0, winner
+        for turn in range(-1, p):
+            j = turn if turn >= 0 else last  # first, to set a high bar
+            if most[j] ** 2 <= best * penalty or turn == last:
+                continue
+            column, slope, squares = columns[j], 0.0, np.float32(0.0)
+            for i in range(len(residuals)):
+                slope += residuals[i] * values[column, i]
+                squares += values[column, i] * values[column, i]
+            most[j], lengths[j] = abs(slope), np.sqrt(squares)
+            if slope**2 > best * penalty:
+                for i in range(n):
+                    candidate[i] = values[column, np.uintp(rows[i])]
                 information_times(terms, candidate, bent)
-                move = slopes[j] / (dot(candidate, bent) + penalty)
-                if move * slopes[j] > best:
-                    best, winner, change = move * slopes[j], j, move
+                move = slope / (dot(candidate, bent) + penalty)
+                if move * slope > best:
+                    best, winner, change = move * slope, j, move
         coef[winner] += change
-        _add(scores, change, _features(values, columns[winner : winner + 1], rows)[0])
-    for k, term in enumerate(mandatory):
-        coef[term] = own[k]
+        for i in range(n):
+            scores[i] += change * values[columns[winner], np.uintp(rows[i])]
+    for j in range(p - 1, -1, -1):
+        if free[j]:
+            n_free -= 1
+            coef[j] = own[n_free]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from moltwin.arrays import Indices, Singles
+from moltwin.arrays import Floats, Indices, Singles
 from moltwin.kernels.jit import kernel
 
 _ZERO, _HALF, _ONE = np.float32(0.0), np.float32(0.5), np.float32(1.0)
@@ -27,3 +27,14 @@ def rank_by_knots(values: Singles, columns: Indices, knots: Singles) -> Singles:
                 for i in range(len(row)):
                     rank[i] += _ONE if row[i] > low else _HALF if row[i] == low else _ZERO
     return ranks
+
+
+@kernel
+def combine_squares(ranks: Singles, weights: Floats) -> Floats:
+    """One weighted sum of squares per patient, added in the same order whoever else is present."""
+    sums = np.zeros(ranks.shape[1])
+    for j in range(len(ranks)):
+        row, weight = ranks[j], weights[j]
+        for i in range(len(sums)):
+            sums[i] += weight * (row[i] * row[i])
+    return sums

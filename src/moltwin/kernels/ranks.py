@@ -48,18 +48,25 @@ def unit_ranks(values: Singles, order: Indices) -> Singles:
 
 @kernel
 def first_of_correlated(
-    ranks: Singles, sketch: NDArray[np.uint64], limit: float, max_bits: int
+    ranks: Singles,
+    rows: Indices,
+    shadows: Singles,
+    sketch: NDArray[np.uint64],
+    limit: float,
+    max_bits: int,
+    max_gap: float,
 ) -> Mask:
-    """Keep each feature unless its correlation with an earlier kept one exceeds +/- `limit`.
+    """Keep each of `rows` unless its correlation with an earlier kept one exceeds +/- `limit`.
 
-    `sketch` holds the signs of 128 random projections. Only features whose signs differ, or
-    agree, in at most `max_bits` places are compared in full.
+    `shadows` are their 128 random projections, and `sketch` the signs of those. Two are compared
+    in full only if their signs differ, or agree, in at most `max_bits` places, and the squared
+    distance between their shadows is at most `max_gap`.
     """
-    keep = np.zeros(len(ranks), np.bool_)
-    kept = np.empty(len(ranks), np.intp)
-    low, high = np.empty(len(ranks), np.uint64), np.empty(len(ranks), np.uint64)
+    keep = np.empty(len(rows), np.bool_)
+    kept = np.empty(len(rows), np.intp)
+    low, high = np.empty(len(rows), np.uint64), np.empty(len(rows), np.uint64)
     n_kept = 0
-    for j in range(len(ranks)):
+    for j in range(len(rows)):
         a, b = sketch[j, 0], sketch[j, 1]
         repeated = False
         for start in range(0, n_kept, 64):
@@ -69,16 +76,24 @@ def first_of_correlated(
                 bits = count_bits(lows[k] ^ a) + count_bits(highs[k] ^ b)
                 near += abs(bits - 64) >= 64 - max_bits
             for k in range(len(lows) if near else 0):
-                if abs(count_bits(lows[k] ^ a) + count_bits(highs[k] ^ b) - 64) >= 64 - max_bits:
-                    other, correlation = kept[start + k], np.float32(0.0)
-                    for i in range(ranks.shape[1]):
-                        correlation += ranks[j, i] * ranks[other, i]
-                    if abs(correlation) > limit:
-                        repeated = True
+                bits = count_bits(lows[k] ^ a) + count_bits(highs[k] ^ b)
+                if abs(bits - 64) < 64 - max_bits:
+                    continue
+                other, sign = kept[start + k], np.float32(1 if bits < 64 else -1)
+                gap = correlation = np.float32(0.0)
+                for i in range(shadows.shape[1]):
+                    apart = shadows[j, i] - sign * shadows[other, i]
+                    gap += apart * apart
+                own, earlier = rows[j], rows[other]
+                for i in range(ranks.shape[1] if gap <= max_gap else 0):
+                    correlation += ranks[own, i] * ranks[earlier, i]
+                if abs(correlation) > limit:
+                    repeated = True
             if repeated:
                 break
+        keep[j] = not repeated
         if not repeated:
-            keep[j], kept[n_kept], low[n_kept], high[n_kept] = True, j, a, b
+            kept[n_kept], low[n_kept], high[n_kept] = j, a, b
             n_kept += 1
     return keep
 

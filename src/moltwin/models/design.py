@@ -11,6 +11,7 @@ import numpy as np
 from moltwin.arrays import Codes, Floats, Indices, Mask, Singles
 from moltwin.kernels.linear import gather, submatrix
 from moltwin.kernels.ranks import rank_codes
+from moltwin.tasks.strips import by_strip
 
 T = TypeVar("T")
 
@@ -32,7 +33,9 @@ class Memo(dict[Hashable, Any]):
 
 def has(values: Singles, columns: Indices) -> Mask:
     """Who has the analyte in these columns: a patient who lacks it is zero in all of them."""
-    return np.asarray(values[columns].any(axis=0))
+    shape = len(columns), values.shape[1]
+    parts = by_strip(lambda part: values[columns[part]].any(axis=0), shape)
+    return np.asarray(np.any(parts, axis=0))
 
 
 class Matrix:
@@ -85,10 +88,12 @@ class Matrix:
     def _rank(self) -> tuple[Codes, Codes]:
         codes = np.empty((len(self.values), self.n_train), dtype=np.uint8)
         top = np.empty(len(self.values), dtype=np.uint8)
-        for start in range(0, len(self.values), _CHUNK):
-            part = slice(start, start + _CHUNK)
+
+        def rank(part: slice) -> None:
             order = np.argsort(self.values[part, : self.n_train], axis=1)
             rank_codes(self.values[part], order, codes[part], top[part])
+
+        by_strip(rank, codes.shape)
         return codes, top
 
     def reuse_fit(self, key: Hashable, compute: Callable[[], T]) -> T:

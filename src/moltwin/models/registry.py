@@ -36,6 +36,8 @@ class ModelSpec:
         The sets that it belongs to, besides `all`.
     outcome
         The kind of outcome that it learns: `binary` or `survival`.
+    growth
+        The power of the number of patients by which `cost` grows.
     """
 
     name: str
@@ -44,6 +46,7 @@ class ModelSpec:
     cost: float = 10.0
     sets: tuple[str, ...] = ()
     outcome: str = "binary"
+    growth: float = 1.7
 
 
 DEFAULT_MODELS = {"binary": "block_ridge", "survival": "fusion"}
@@ -99,7 +102,7 @@ for _spec in (
 ):
     register_model(_spec)
 for _spec in (
-    ModelSpec("fusion", "late fusion", LateFusion, 0.3, ("fast",)),
+    ModelSpec("fusion", "late fusion", LateFusion, 0.3, ("fast",), growth=0.8),
     ModelSpec("ridge_cox", "ridge Cox regression", RidgeCox, 4),
     ModelSpec("lasso_cox", "lasso Cox regression", LassoCox, 10),
     ModelSpec("elastic_net_cox", "elastic-net Cox regression", ElasticNetCox, 10),

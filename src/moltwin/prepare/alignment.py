@@ -1,5 +1,6 @@
 """Putting each sample on one scale, whatever its platform, by features that vary little."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,7 @@ from moltwin.arrays import Floats, Indices, Mask, Singles
 from moltwin.cohort.scales import BEYOND_ANY_LOG
 from moltwin.prepare.amounts import NEARLY_ALWAYS, Logarithm, enough_to_tell
 from moltwin.storage.objects import require, storable
+from moltwin.tasks.strips import by_row, by_strip
 
 MIN_FEATURES = 50  # in a narrower table, what all features share may be the signal
 
@@ -18,11 +20,12 @@ def stable_features(logs: Singles, most: int) -> Indices:
 
     There are none in z-scores or ratios, whose features are all at one level.
     """
-    found = (logs > np.fmin.reduce(logs, axis=None, initial=np.inf)).sum(axis=1)
+    floor = np.fmin.reduce(logs, axis=None, initial=np.inf)
+    found = by_row(lambda rows: (rows > floor).sum(axis=1), logs)
     rows = np.flatnonzero(found >= max(2, NEARLY_ALWAYS * logs.shape[1]))
     if len(rows) < MIN_FEATURES:
         return rows[:0]
-    levels, spreads = _levels_and_spreads(logs[rows])
+    levels, spreads = _levels_and_spreads(logs, rows)
     low, high = np.quantile(levels, [0.25, 0.75])
     if not high - low > np.median(spreads) > 0:
         return rows[:0]
@@ -30,17 +33,31 @@ def stable_features(logs: Singles, most: int) -> Indices:
     return rows[[band[spreads[band].argmin()] for band in bands]]
 
 
-def _levels_and_spreads(logs: Singles) -> tuple[Floats, Floats]:
-    """Each feature's (row's) mean, and its SD once every sample's own offset is removed."""
-    known = logs == logs
-    counts = np.maximum(known.sum(axis=1), 1)
-    rest = np.where(known, logs, 0)
-    levels = rest.sum(axis=1, dtype=float) / counts
-    rest -= levels.astype(rest.dtype)[:, None]
-    rest *= known
-    rest -= (rest.sum(axis=0) / np.maximum(known.sum(axis=0), 1)).astype(rest.dtype)
-    rest *= known
-    return levels, np.sqrt(np.einsum("ij,ij->i", rest, rest) / counts)
+def _levels_and_spreads(logs: Singles, rows: Indices) -> tuple[Floats, Floats]:
+    """These features' means, and their SDs once every sample's own offset is removed."""
+    shape = len(rows), logs.shape[1]
+    (levels, spreads), counts = np.empty((2, len(rows))), np.empty(len(rows))
+
+    def by_sample(part: slice) -> Floats:
+        own = logs[rows[part]]
+        gaps = np.isnan(own)
+        own[gaps], counts[part] = 0, np.maximum(shape[1] - np.count_nonzero(gaps, axis=1), 1)
+        levels[part] = own.sum(axis=1, dtype=float) / counts[part]
+        own -= levels[part, None].astype(own.dtype)
+        own[gaps] = 0
+        return np.stack([own.sum(axis=0), len(own) - np.count_nonzero(gaps, axis=0)])
+
+    def by_feature(part: slice) -> None:
+        own = logs[rows[part]]
+        own -= levels[part, None].astype(own.dtype)
+        own -= offsets
+        own[np.isnan(own)] = 0
+        spreads[part] = np.sqrt(np.einsum("ij,ij->i", own, own) / counts[part])
+
+    totals, known = np.sum(by_strip(by_sample, shape), axis=0)
+    offsets = (totals / np.maximum(known, 1)).astype(logs.dtype)
+    by_strip(by_feature, shape)
+    return levels, spreads
 
 
 @storable("alignment")
@@ -85,14 +102,20 @@ class Alignment:
         low, high = np.fmin.reduce(rest, axis=1), np.fmax.reduce(rest, axis=1)
         return np.asarray(mistyped | ((own == 0) & (2 * low > high - low)[:, None]))
 
-    def apply(self, logs: Singles, reference: Singles) -> Singles:
-        slope, intercept = self.lines(reference)
-        aligned = logs * slope.astype(np.float32)
-        aligned += intercept.astype(np.float32)
+    def aligner(self, reference: Singles) -> Callable[[Singles], Singles]:
+        """A function that aligns any features of the samples with these reference values."""
+        slope, intercept = (line.astype(np.float32) for line in self.lines(reference))
         # A zero under every reference feature means none was found, at any depth.
         bottomed = ~(reference < 0).any(axis=0) & ~np.isnan(slope)
-        aligned[(logs == 0) & bottomed] = self.floor
-        return np.maximum(aligned, np.float32(self.floor), out=aligned)
+
+        def align(logs: Singles) -> Singles:
+            aligned: Singles = logs * slope
+            aligned += intercept
+            aligned[(logs == 0) & bottomed] = self.floor
+            np.maximum(aligned, np.float32(self.floor), out=aligned)
+            return aligned
+
+        return align
 
 
 def _moments(rows: Floats) -> tuple[Floats, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 from moltwin.arrays import Floats, Indices, Mask, Singles
 from moltwin.prepare.recipes import MOST_REFERENCES
 from moltwin.storage.objects import require, storable
+from moltwin.tasks.strips import by_row
 
 _MIN_REFERENCE = 100
 NEARLY_ALWAYS = 0.9  # so that a failed library does not disqualify every gene
@@ -16,7 +17,7 @@ _ENOUGH_TO_TELL = 10
 
 def counted(values: Singles, reads: float, share: float) -> Mask:
     """The genes with at least this many `reads` in this `share` of the samples."""
-    return np.asarray((values >= reads).sum(axis=1) >= share * values.shape[1])
+    return by_row(lambda rows: (rows >= reads).sum(axis=1) >= share * values.shape[1], values)
 
 
 def reference_genes(values: Singles, most: int = MOST_REFERENCES) -> tuple[Indices, Floats]:
@@ -25,11 +26,11 @@ def reference_genes(values: Singles, most: int = MOST_REFERENCES) -> tuple[Indic
     They are spread over the upper half, since the very highest are few families that move
     together. A small panel has none: its median is signal.
     """
-    found = (values > 0).sum(axis=1)
+    found = by_row(lambda rows: (rows > 0).sum(axis=1), values)
     rows = np.flatnonzero(found >= max(1, NEARLY_ALWAYS * values.shape[1]))
     if len(rows) < _MIN_REFERENCE:
         return rows[:0], np.empty(0)
-    levels = typical_levels(values[rows])
+    levels = by_row(typical_levels, values)[rows]
     abundant = np.argsort(-levels, kind="stable")[: max(most, len(rows) // 2)]
     chosen = abundant[
         np.linspace(0, len(abundant) - 1, min(most, len(abundant))).round().astype(int)
@@ -63,8 +64,8 @@ def depth_of(reference: Singles, levels: Floats) -> Floats:
 
 def half_least(values: Singles) -> Floats:
     """Half of each feature's least positive value, which suits any unit."""
-    least = np.where(values > 0, values, np.inf).min(axis=1, initial=np.inf).astype(float)
-    return np.where(np.isfinite(least), least / 2, 1.0)
+    least = by_row(lambda rows: np.where(rows > 0, rows, np.inf).min(1, initial=np.inf), values)
+    return np.where(np.isfinite(least), least.astype(float) / 2, 1.0)
 
 
 @storable("logarithm")
@@ -81,12 +82,15 @@ class Logarithm:
         require(self.offset.ndim == self.levels.ndim == 1 and self.base > 1, "logarithm")
         require((self.offset > 0).all() and (self.levels > 0).all(), "logarithm")
 
-    def take(self, positions: Indices) -> Self:
+    def take(self, positions: Indices | slice) -> Self:
         return replace(self, offset=self.offset[positions])
 
     def apply(self, values: Singles, reference: Singles) -> Singles:
+        return self.at_depth(values, depth_of(reference, self.levels))
+
+    def at_depth(self, values: Singles, depth: Floats) -> Singles:
         logs = np.where(values < self.least, np.float32(0), values)
-        logs /= depth_of(reference, self.levels).astype(np.float32)
+        logs /= depth.astype(np.float32)
         logs += self.offset.astype(np.float32)[:, None]
         np.log2(logs, out=logs)
         logs /= np.float32(np.log2(self.base))

@@ -32,7 +32,7 @@ class BatchEffects:
         require(self.factor.shape == self.shift.shape, "batch effects")
         require(self.factor.shape[1:] == (len(set(self.batches)),), "batches")
 
-    def take(self, positions: Indices) -> Self:
+    def take(self, positions: Indices | slice) -> Self:
         return replace(self, factor=self.factor[positions], shift=self.shift[positions])
 
     def apply(self, values: Singles, labels: NDArray[Any]) -> Singles:

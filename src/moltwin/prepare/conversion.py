@@ -1,5 +1,6 @@
 """The steps before scaling: logarithms, choosing features against normal tissue, and batches."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from moltwin.prepare.recipes import Recipe
 from moltwin.prepare.scaling import CONSTANT, Scaling, scaling_of, screen
 from moltwin.prepare.sieve import Sieve
 from moltwin.storage.objects import require, storable
+from moltwin.tasks.strips import by_row, filled
 
 
 @storable("conversion")
@@ -31,10 +33,6 @@ class Conversion:
     logarithm: Logarithm | None
     alignment: Alignment | None = None
     effects: BatchEffects | None = None
-
-    @property
-    def is_idle(self) -> bool:
-        return not (self.logarithm or self.alignment or self.effects)
 
     def check_width(self, width: int) -> None:
         counts = {len(step.levels) for step in (self.logarithm, self.alignment) if step} - {0}
@@ -53,16 +51,30 @@ class Conversion:
             return ~np.isnan(self.alignment.lines(reference)[0])
         return amounts.enough_to_tell(reference.T.astype(float))
 
+    def _converter(
+        self, values: Singles, rows: Indices, batches: NDArray[Any] | None
+    ) -> Callable[[slice], Singles]:
+        """A function that converts a part of `rows`. What holds for a sample is found once."""
+        reference = values[self.reference]
+        depth = amounts.depth_of(reference, self.logarithm.levels) if self.logarithm else None
+        align = self.alignment.aligner(reference) if self.alignment else None
+
+        def convert(part: slice) -> Singles:
+            converted = values[rows[part]]
+            if self.logarithm and depth is not None:
+                converted = self.logarithm.take(part).at_depth(converted, depth)
+            if align:
+                converted = align(converted)
+            if self.effects and batches is not None:
+                converted = self.effects.take(part).apply(converted, batches)
+            return converted
+
+        return convert
+
     def apply(self, values: Singles, rows: Indices, batches: NDArray[Any] | None = None) -> Singles:
         """The features at `rows` of all the `values`, converted."""
-        converted = values[rows]
-        if self.logarithm:
-            converted = self.logarithm.apply(converted, values[self.reference])
-        if self.alignment:
-            converted = self.alignment.apply(converted, values[self.reference])
-        if self.effects and batches is not None:
-            converted = self.effects.apply(converted, batches)
-        return converted
+        out = np.empty((len(rows), values.shape[1]), dtype=values.dtype)
+        return filled(out, self._converter(values, rows, batches))
 
     def scaled(
         self,
@@ -71,12 +83,19 @@ class Conversion:
         patients: Indices,
         present: Mask,
         batches: NDArray[Any] | None = None,
+        out: Singles | None = None,
     ) -> Singles:
         """The model's inputs for these `patients`, from all the `values` as measured."""
-        if not self.is_idle:
-            values = self.apply(values, scaling.kept, batches)
-            scaling = replace(scaling, kept=np.arange(len(values)))
-        return scaling.apply(values, patients, present)
+        convert = self._converter(values, scaling.kept, batches)
+
+        def scale(part: slice) -> Singles:
+            converted = convert(part)
+            own = replace(scaling.take(part), kept=np.arange(len(converted)))
+            return own.apply(converted, patients, present)
+
+        if out is None:
+            out = np.empty((len(scaling.kept), len(patients)), dtype=np.float32)
+        return filled(out, scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,11 +123,9 @@ def fit_steps(training: Training, recipe: Recipe, sieve: Sieve) -> tuple[Convers
             _drop_scarce(training.normals.values, recipe, sieve, "normal samples")
     conversion = fit_conversion(raw, recipe)  # for every row, until the last line
     if conversion.alignment:  # which would turn a constant into a measure of the sample
-        sieve.keep(
-            (np.fmin.reduce(raw, axis=1) != np.fmax.reduce(raw, axis=1))[sieve.kept], CONSTANT
-        )
-    untouched = conversion.is_idle and len(sieve.kept) == len(raw)
-    values = raw if untouched else conversion.take(sieve.kept).apply(raw, sieve.kept)
+        varies = by_row(lambda rows: np.fmin.reduce(rows, 1) != np.fmax.reduce(rows, 1), raw)
+        sieve.keep(varies[sieve.kept], CONSTANT)
+    values = conversion.take(sieve.kept).apply(raw, sieve.kept)
 
     if recipe.contrast:
         found, rows = screen(values, recipe, sieve), sieve.kept
@@ -122,8 +139,8 @@ def fit_steps(training: Training, recipe: Recipe, sieve: Sieve) -> tuple[Convers
     if recipe.batches and training.batches is not None:
         found = screen(values, recipe, sieve)
         values, middle, reach = values[found.rows], found.median[:, None], found.reach[:, None]
-        fenced = np.clip(values, middle - reach, middle + reach).astype(np.float32)
-        if effects := fit_batches(fenced, training.batches):
+        fences = (middle - reach).astype(np.float32), (middle + reach).astype(np.float32)
+        if effects := fit_batches(np.clip(values, *fences), training.batches):
             values = effects.apply(values, training.batches)
 
     scaling = scaling_of(values, recipe, sieve)

@@ -25,8 +25,17 @@ from moltwin.prepare.guard import (
 from moltwin.prepare.recipes import SPECTRA, Adaptive
 from moltwin.prepare.scaling import MAD_TO_SD
 from moltwin.storage.objects import storable
+from moltwin.tasks.strips import by_strip
 
 _SMALL, _LEAST_LIKENESS = 2.0, 0.25
+
+
+def _summary(features: Floats) -> Floats:
+    """Each row's median, its robust SD, and how many values are positive, and also whole."""
+    typical, positive = row_medians(features), features > 0
+    spread = MAD_TO_SD * row_medians(np.abs(features - typical[:, None]))
+    whole = positive & (features == features.round())
+    return np.stack([typical, spread, row_counts(positive), row_counts(whole)])
 
 
 @storable("expected_scale")
@@ -44,11 +53,11 @@ class Expected(Guard):
             recipe = Adaptive(analyte.kind, scale).recipe(analyte.table.to_numpy().T)
             if not recipe.log_base:
                 return None
-        table = analyte.table[columns]
-        typical = row_medians(table.to_numpy().T)
-        spread = MAD_TO_SD * row_medians(np.abs(table.to_numpy() - typical).T)
-        values = table.to_numpy()[table.to_numpy() > 0]
-        whole = float(np.mean(values == values.round())) if len(values) else 1.0
+        table = analyte.table.to_numpy().T
+        rows = analyte.table.columns.get_indexer(pd.Index(columns))
+        parts = by_strip(lambda part: _summary(table[rows[part]]), (len(rows), table.shape[1]))
+        typical, spread, positive, integral = np.concatenate(parts, axis=1)
+        whole = float(integral.sum() / positive.sum()) if positive.any() else 1.0
         typical, spread = np.nan_to_num(typical), np.nan_to_num(spread)
         return cls(analyte.kind, scale, columns, typical, spread, whole, aligned)
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from moltwin.arrays import Floats, Mask
 from moltwin.cohort import Analyte
@@ -185,4 +184,9 @@ def row_counts(cells: Mask) -> Floats:
 
 
 def row_medians(values: Floats) -> Floats:
-    return pd.DataFrame(values).median(axis=1).to_numpy()
+    """NaN for a row of gaps. Sorting is several times faster than `nanmedian`."""
+    ordered, known = np.sort(values, axis=1), (values == values).sum(axis=1)
+    if not ordered.size:
+        return np.full(len(values), np.nan)
+    rows = np.arange(len(values))
+    return np.asarray((ordered[rows, (known - 1) // 2] + ordered[rows, known // 2]) / 2)

@@ -13,6 +13,7 @@ from moltwin.prepare.recipes import Adaptive, Recipe
 from moltwin.prepare.scaling import Scaling
 from moltwin.prepare.sieve import Sieve
 from moltwin.storage.objects import require, storable
+from moltwin.tasks.strips import filled
 
 
 @storable("analyte_input")
@@ -76,10 +77,10 @@ class Preparation:
     scaling: Scaling
     derivation: FittedDerivation | None
 
-    def transform(self, patients: Indices) -> Singles:
+    def transform(self, patients: Indices, out: Singles | None = None) -> Singles:
         readings, values = self.readings, self.readings.expanded(self.levels)
         present, batches = readings.present, readings.batches
-        return self.conversion.scaled(self.scaling, values, patients, present, batches)
+        return self.conversion.scaled(self.scaling, values, patients, present, batches, out)
 
     def detached(self, used: Indices) -> AnalyteInput:
         """Just what the features at `used` need, with no patient's data."""
@@ -104,10 +105,16 @@ def feature_names(features: list[tuple[str, str]]) -> list[str]:
 
 
 def training_of(readings: Readings, train: Indices) -> tuple[Training, Levels]:
-    """Those of the `train` patients who had the assay, and the categories among them."""
+    """Those of the `train` patients who had the assay, and the categories among them.
+
+    The values may be the readings' own, so they must not be changed.
+    """
     assayed = train[readings.present[train]]
     levels = readings.levels_among(assayed)
-    values = readings.expanded(levels).take(assayed, axis=1)
+    values = whole = readings.expanded(levels)
+    if not np.array_equal(assayed, np.arange(whole.shape[1])):
+        values = np.empty((len(whole), len(assayed)), dtype=np.float32)
+        filled(values, lambda part: whole[part].take(assayed, axis=1))
     batches = None if readings.batches is None else readings.batches[assayed]
     normals = readings.normals and readings.normals.among(train)
     return Training(values, assayed, normals, batches), levels

@@ -13,6 +13,7 @@ from moltwin.cohort import cells
 from moltwin.cohort.tables import all_numbers
 from moltwin.prepare.normals import Normals
 from moltwin.storage.objects import storable
+from moltwin.tasks.strips import by_strip
 
 Levels = dict[str, list[str]]
 
@@ -74,11 +75,14 @@ class Readings:
             for name, order in forms.orders.items():
                 ranks = {level: float(rank) for rank, level in enumerate(order)}
                 table[name] = cells.categories(table[name]).map(ranks).astype(float)
-        numbers = np.full((table.shape[1], len(patients)), np.nan, dtype=np.float32)
-        numbers[:, rows] = all_numbers(table, place).to_numpy().T
-        present = np.any(
-            [~np.isnan(numbers).all(axis=0), *(t != "" for t in texts.values())], axis=0
-        )
+        given = all_numbers(table, place).to_numpy().T
+        numbers = np.full((len(given), len(patients)), np.nan, dtype=np.float32)
+
+        def copy(part: slice) -> Mask:
+            numbers[part, rows] = given[part]
+            return np.asarray(~np.isnan(numbers[part]).all(axis=0))
+
+        present = np.any([*by_strip(copy, numbers.shape), *(t != "" for t in texts.values())], 0)
         return cls(forms, list(table.columns), numbers, texts, present)
 
     def levels_among(self, patients: Indices) -> Levels:

@@ -17,10 +17,13 @@ from moltwin.prognosis.locking import detached, locked
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.problem import Problem
 from moltwin.prognosis.selection import RANKING, Candidate, Selection, Space
+from moltwin.prognosis.workers import on_its_cores
 from moltwin.stats.intervals import Interval, metric_interval
 from moltwin.tasks import Runner
 
 _log = logging.getLogger(__name__)
+
+Trained = tuple[dict[str, AnalyteInput], DetachedRule]
 
 
 def fit(
@@ -52,18 +55,23 @@ def fit(
     score = metric_interval(space.metric, selection.scores()[0], selection.assessment.held_out)
     for note in study.notes:
         _log.warning("%s", note)
-    return final_model(study, selection, {space.metric: score})
+    return final_model(study, selection, train_winner(selection), {space.metric: score})
+
+
+def train_winner(selection: Selection) -> Trained:
+    grid, winner = selection.grid, selection.candidate(selection.best())
+    return grid.runner.one(_train_on_everyone, grid.problem, winner, "Training")
 
 
 def final_model(
     study: Study,
     selection: Selection,
+    trained: Trained,
     performance: dict[str, Interval],
     estimation: Estimation | None = None,
 ) -> Model:
-    """The selection's winner, trained on everyone."""
+    """The selection's winner, from `train_winner`, with its calibration and its record."""
     problem, winner = selection.grid.problem, selection.candidate(selection.best())
-    inputs, rule = selection.grid.runner.one(_train_on_everyone, problem, winner, "Training")
     held_out = selection.scores()[selection.best()]
     tried: Estimation = {
         "cv": selection.assessment.plan.name,
@@ -71,14 +79,11 @@ def final_model(
         "combinations": len(selection.combinations),
     }
     calibration, estimation = selection.calibration(), tried | (estimation or {})
-    return locked(
-        study, problem, winner, inputs, rule, calibration, held_out, performance, estimation
-    )
+    return locked(study, problem, winner, *trained, calibration, held_out, performance, estimation)
 
 
-def _train_on_everyone(
-    problem: Problem, winner: Candidate
-) -> tuple[dict[str, AnalyteInput], DetachedRule]:
+@on_its_cores
+def _train_on_everyone(problem: Problem, winner: Candidate) -> Trained:
     fold = whole_cohort(problem, winner.analytes)
     trained = train(fold, winner)
     assert trained is not None  # the winner had enough patients

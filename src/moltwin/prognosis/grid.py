@@ -11,11 +11,13 @@ from moltwin.arrays import Floats, Indices
 from moltwin.cohort import Binary, Horizon
 from moltwin.cohort.resampling import Plan, Split
 from moltwin.prognosis.problem import Combination, Fold, Problem
+from moltwin.prognosis.workers import on_its_cores, within_memory
 from moltwin.stats.metrics import HeldOut
 from moltwin.tasks import Runner, Task, stop_if_cancelled
 
 _TASK_MILLISECONDS = 8000
-_MIN_COMBINATIONS_PER_TASK = 32  # enough to repay preparing the fold again
+# A task must repay preparing the fold again.
+_MIN_COMBINATIONS_PER_TASK, _MIN_FOLD_COSTS_PER_TASK = 32, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,7 @@ class _Batch:
     models: tuple[str, ...]
 
 
+@on_its_cores
 def _score_batch(problem: Problem, batch: _Batch) -> Floats:
     """Combinations x models x held-out patients, NaN for a patient who is not eligible."""
     train, test = batch.plan.train(batch.split), batch.plan.test(batch.split)
@@ -90,7 +93,7 @@ def _score_batch(problem: Problem, batch: _Batch) -> Floats:
 
 class Grid:
     def __init__(self, problem: Problem, runner: Runner) -> None:
-        self.problem, self.runner = problem, runner
+        self.problem, self.runner = within_memory(problem, runner)
         self._scores: dict[tuple[Split, tuple[str, ...]], dict[Combination, Floats]]
         self._scores = defaultdict(dict)
 
@@ -126,12 +129,14 @@ class Grid:
         bit = {name: 1 << place for place, name in enumerate(by_width)}
         ordered = sorted(combinations, key=lambda names: -sum(bit[name] for name in names))
         cost = self.problem.cost(models)
-        size = max(_MIN_COMBINATIONS_PER_TASK, int(_TASK_MILLISECONDS / cost))
+        shared = self.problem.fold_cost(set[str]().union(*combinations))
+        length = max(_TASK_MILLISECONDS, _MIN_FOLD_COSTS_PER_TASK * shared)
+        size = max(_MIN_COMBINATIONS_PER_TASK, int(length / cost))
         return [
             Task(
                 f"{split.name}/{models}/{part}",
                 _Batch(plan, split, part, models),
-                cost * len(part),
+                shared + cost * len(part),
             )
             for part in (ordered[start : start + size] for start in range(0, len(ordered), size))
         ]

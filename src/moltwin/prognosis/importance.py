@@ -12,10 +12,13 @@ from moltwin.models.rules import DetachedRule
 from moltwin.models.survival.tuning import expected_events
 from moltwin.prognosis.problem import Combination, Fold, Problem
 from moltwin.prognosis.selection import Candidate, Selection
+from moltwin.prognosis.workers import on_its_cores
 from moltwin.tasks import Runner, Task, stop_if_cancelled
+from moltwin.tasks.strips import by_strip
 
 TOP_FEATURES = 20
 TOP_MODELS = 15
+_ENOUGH_FOR_ONE_REPEAT = 2000  # patients, whose folds all rank the features alike
 
 
 def whole_cohort(problem: Problem, analytes: Combination) -> Fold:
@@ -34,6 +37,7 @@ def _shares(rule: DetachedRule) -> Floats:
     return rule.importance / (rule.importance.sum() or 1.0)
 
 
+@on_its_cores
 def _in_one_fold(problem: Problem, argument: tuple[Plan, Split, Candidate]) -> pd.DataFrame:
     plan, split, candidate = argument
     rows = plan.train(split)
@@ -42,13 +46,17 @@ def _in_one_fold(problem: Problem, argument: tuple[Plan, Split, Candidate]) -> p
     if (trained := train(fold, candidate)) is None:
         return table
     rule, design = trained
-    values = fold.matrix.values[rule.columns][:, design.rows]
     # With no times, everyone is expected the same share of an event.
     outcome = design.labels - expected_events(
         np.zeros(len(design.rows)), design.time, design.labels
     )
-    with np.errstate(invalid="ignore", divide="ignore"):
-        correlation = values @ outcome / (len(outcome) * values.std(axis=1) * outcome.std())
+
+    def correlate(part: slice) -> Floats:
+        values = fold.matrix.values[rule.columns[part]].take(design.rows, axis=1)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return np.asarray(values @ outcome / (len(outcome) * values.std(1) * outcome.std()))
+
+    correlation = np.concatenate(by_strip(correlate, (len(rule.columns), len(outcome))))
     analytes, features = np.empty((2, len(rule.columns)), dtype=object)
     for name, preparation in fold.preparations.items():
         inside, used = fold.locate(rule.columns, name)
@@ -63,10 +71,9 @@ def feature_importance(
     problem: Problem, plan: Plan, winner: Candidate, runner: Runner
 ) -> pd.DataFrame:
     """The winner's features over its folds, the most important first."""
-    tasks = [
-        Task(split.name, (plan, split, winner), problem.cost([winner.model]))
-        for split in plan.splits
-    ]
+    repeats = 1 if len(problem) >= _ENOUGH_FOR_ONE_REPEAT else len(plan.assignment)
+    cost = problem.fold_cost(winner.analytes) + problem.cost([winner.model])
+    tasks = [Task(s.name, (plan, s, winner), cost) for s in plan.splits if s.repeat < repeats]
     folds = runner.map(_in_one_fold, problem, tasks, "Ranking features")
     groups = pd.concat([f for f in folds if len(f)] or folds).groupby(["analyte", "feature"])
     table = pd.DataFrame(
@@ -81,6 +88,7 @@ def feature_importance(
     return table.sort_values("importance", ascending=False, kind="stable").reset_index()
 
 
+@on_its_cores
 def _analyte_shares(problem: Problem, candidates: Sequence[Candidate]) -> pd.DataFrame:
     """Each analyte's part of each candidate's importance, when trained on all patients."""
     analytes = tuple(sorted({name for candidate in candidates for name in candidate.analytes}))

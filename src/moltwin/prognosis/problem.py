@@ -30,6 +30,7 @@ Combination = tuple[str, ...]
 BASELINE = "+baseline"  # the baseline's columns as an analyte; no real name holds a plus sign
 MIN_PER_CLASS = 5
 _PAPER_PATIENTS = 74
+_MILLISECONDS_PER_CELL = 4e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,7 @@ class Problem:
     seed: int
     # Carried along so that other processes know the models that the user registered.
     models: Mapping[str, ModelSpec] = field(default_factory=MODELS.copy)
+    cores: int = 1  # that one task may use
 
     @classmethod
     def of(
@@ -94,8 +96,12 @@ class Problem:
 
     def cost(self, models: Iterable[str]) -> float:
         """Rough milliseconds to train each of these models once."""
-        growth = math.pow(len(self) / _PAPER_PATIENTS, 1.7)
-        return growth * sum(self.models[name].cost for name in models)
+        specs, size = (self.models[name] for name in models), len(self) / _PAPER_PATIENTS
+        return sum(spec.cost * math.pow(size, spec.growth) for spec in specs)
+
+    def fold_cost(self, analytes: Iterable[str]) -> float:
+        """Rough milliseconds for what a fold's combinations share."""
+        return _MILLISECONDS_PER_CELL * len(self) * sum(self.width(name) or 0 for name in analytes)
 
     @cached_property
     def labels(self) -> Floats:
@@ -180,12 +186,16 @@ class Fold:
         self._seed = derive_seed(problem.seed, name)
         self.preparations = {a: problem.prepare(a, train, self._seed) for a in analytes}
         patients = np.concatenate([train, test])
-        blocks = [preparation.transform(patients) for preparation in self.preparations.values()]
         scalings = [preparation.scaling for preparation in self.preparations.values()]
+        widths = [len(scaling.kept) for scaling in scalings]
+        values = np.empty((sum(widths), len(patients)), dtype=np.float32)
+        blocks = np.split(values, np.cumsum(widths)[:-1])
+        for preparation, block in zip(self.preparations.values(), blocks, strict=True):
+            preparation.transform(patients, out=block)
         self.matrix = Matrix(
-            np.concatenate(blocks),
+            values,
             len(train),
-            [len(block) for block in blocks],
+            widths,
             [problem.kinds[analyte] for analyte in self.preparations],
             np.concatenate([scaling.mean for scaling in scalings]),
             np.concatenate([scaling.sd for scaling in scalings]),

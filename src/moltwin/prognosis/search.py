@@ -1,7 +1,8 @@
 """The search from start to finish."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -17,7 +18,7 @@ from moltwin.prognosis import tables
 from moltwin.prognosis.cautions import cautions
 from moltwin.prognosis.development import nested_estimation
 from moltwin.prognosis.estimates import Estimates, estimate
-from moltwin.prognosis.fitting import final_model
+from moltwin.prognosis.fitting import final_model, train_winner
 from moltwin.prognosis.grid import Assessment, Grid
 from moltwin.prognosis.importance import feature_importance, top_models
 from moltwin.prognosis.performance import Performance
@@ -85,7 +86,8 @@ def search(
     metric = metric and resolve("metric", metric, [m for kind in CRITERIA.values() for m in kind])
     binary = "binary" in kinds_named(models) or metric in CRITERIA["binary"]
 
-    study = define_study(cohort, question, binary=binary)
+    define = partial(define_study, cohort, question, binary=binary)
+    study = define()
     problem = Problem.of(study, paper=paper, complete_cases=complete_cases, seed=seed)
     if not any(problem.has_enough_patients((name,)) for name in study.analytes):
         raise InputError(
@@ -117,7 +119,8 @@ def search(
     grid = Grid(problem, (runner or Runner()).for_run(fingerprint))
     space = Space(tuple(study.analytes), settings.models, settings.metric)
     selection = Selection(grid, space, Assessment.of(problem, plan))
-    return _result(study, settings, selection, estimate(selection, outer_plan), cv)
+    del study  # if it leaves out any patient its tables are copies, and the folds need the room
+    return _result(define, settings, selection, estimate(selection, outer_plan), cv)
 
 
 def _outer_plan(problem: Problem, plan: Plan, *, given: bool) -> Plan:
@@ -131,7 +134,7 @@ def _outer_plan(problem: Problem, plan: Plan, *, given: bool) -> Plan:
 
 
 def _result(
-    study: Study,
+    define: Callable[[], Study],
     settings: Settings,
     selection: Selection,
     estimates: Estimates,
@@ -148,7 +151,13 @@ def _result(
     nested_predictions = tables.nested_predictions_table(problem, estimates)
     estimation = nested_estimation(settings.nested_cv, performance) if settings.nested_cv else None
     metrics = performance.metrics if settings.nested_cv else {}
-    model = final_model(study, selection, metrics, estimation)
+    features = feature_importance(
+        problem, estimates.assessment.plan, selection.candidate(row), runner
+    )
+    permutation = permutation_test(selection, cv, settings.permutations)
+    trained = train_winner(selection)
+    study = define()
+    model = final_model(study, selection, trained, metrics, estimation)
     return SearchResult(
         best=selection.candidate(row),
         apparent=float(results[settings.metric].iloc[0]),
@@ -164,10 +173,8 @@ def _result(
         nested_predictions=nested_predictions if settings.nested_cv else None,
         analytes=analytes,
         top_models=leaders,
-        features=feature_importance(
-            problem, estimates.assessment.plan, selection.candidate(row), runner
-        ),
-        permutation=permutation_test(selection, cv, settings.permutations),
+        features=features,
+        permutation=permutation,
         coverage=study.coverage,
         endpoint=study.outcome.name,
         predicts=study.outcome.description,

@@ -14,6 +14,7 @@ from moltwin.models.survival.held_out import WithHeldOut
 from moltwin.tasks import stop_if_cancelled
 
 _STRIDE = 5
+_AT_ONCE = 50  # steps between chances to cancel
 _MOST_STEPS = 500
 
 
@@ -41,9 +42,9 @@ class CoxBoost(SparseCox):
 
     def advance(self, fit: SparseFit, n_steps: int) -> SparseFit:
         penalty = max(1.0, fit.event.sum()) * (1 / self.step_size - 1)
-        for done in range(0, max(1, n_steps), _STRIDE):
+        for done in range(0, max(1, n_steps), _AT_ONCE):
             stop_if_cancelled()
-            steps = min(_STRIDE, n_steps - done)
+            steps = min(_AT_ONCE, n_steps - done)
             boost(*fit.data, penalty, steps, LOOSE * len(fit.time), fit.coef, fit.scores)
         return fit
 

@@ -89,13 +89,12 @@ class FusionRule:
         edges = np.cumsum([len(learners.importance) for learners in self.learners])
         return list(zip(self.learners, np.split(self.columns, edges[:-1]), strict=True))
 
-    def _parts(self, values: Singles) -> tuple[Floats, Mask]:
-        blocks = self._blocks()
-        parts = np.array([own.scores(values, columns).sum(axis=0) for own, columns in blocks])
-        return parts, np.array([has(values, columns) for _, columns in blocks])
+    def _present(self, values: Singles) -> Mask:
+        return np.array([has(values, columns) for _, columns in self._blocks()])
 
-    def _complete(self, values: Singles, rows: Indices) -> tuple[Floats, Floats]:
-        return complete_sums(*self._parts(values), rows, self.covariance)
+    def _parts(self, values: Singles) -> tuple[Floats, Mask]:
+        parts = [own.scores(values, columns).sum(axis=0) for own, columns in self._blocks()]
+        return np.array(parts), self._present(values)
 
     def terms(self, values: Singles) -> Floats:
         """Columns x patients, which add up to the score.
@@ -112,10 +111,12 @@ class FusionRule:
         return np.concatenate(terms)
 
     def score(self, values: Singles, rows: Indices) -> Floats:
-        return self._complete(values, rows)[0]
+        return complete_sums(*self._parts(values), rows, self.covariance)[0]
 
     def doubt(self, values: Singles) -> Floats:
-        doubt = self._complete(values, np.arange(values.shape[1]))[1]
+        present, everyone = self._present(values), np.arange(values.shape[1])
+        # It depends on which parts are known, and not on their values.
+        doubt = complete_sums(np.zeros(present.shape), present, everyone, self.covariance)[1]
         return (doubt - self.usual_doubt).clip(min=0)
 
     def detached(self) -> Self:

@@ -10,13 +10,14 @@ import numpy as np
 
 from moltwin.arrays import Floats, Indices, Mask, Singles
 from moltwin.kernels.linear import combine_features, gather
-from moltwin.kernels.quantiles import rank_by_knots
+from moltwin.kernels.quantiles import combine_squares, rank_by_knots
 from moltwin.models.design import Design, Matrix
 from moltwin.models.survival.cox_boost import CoxBoost
 from moltwin.models.survival.descent import SparseFit
 from moltwin.models.survival.ridge import ridge_with_held_out
 from moltwin.models.survival.tuning import inner_folds
 from moltwin.storage.objects import require, storable
+from moltwin.tasks.strips import by_row, by_strip, filled, spread
 
 # Prior variances of the log hazard: for each clinical term, and for a whole analyte.
 _ORDERED, _INDICATOR, _SQUARE, _CLINICAL = 0.1, 0.02, 0.01, 0.6
@@ -30,7 +31,8 @@ _KNOTS = 17
 _LINEAR = 0.5  # ranks alone are blind to a feature that a platform moves out of the training range
 _REACH = 5  # standard deviations, for values that no preparation has clipped
 _SHORTEST = 0.05  # a squared length, relative to the mean, below which it is not divided out
-_CHUNK = 4096
+_PATIENTS_AT_ONCE = 128
+_MOST_FOR_EXACT, _SUMS = 1024, 256
 
 
 @storable("clinical_learner")
@@ -50,8 +52,8 @@ class ClinicalLearner:
 
     @property
     def importance(self) -> Floats:
-        spread: Floats = np.hypot(self.linear + self.sparse, np.sqrt(2) * self.square)
-        return spread
+        sizes: Floats = np.hypot(self.linear + self.sparse, np.sqrt(2) * self.square)
+        return sizes
 
     def weighted(self, weights: Floats) -> Self:
         broad, sparse = weights
@@ -96,8 +98,8 @@ class Ranking:
         places = np.linspace(0, last, _KNOTS) if quantiles is None else last * quantiles
         knots = np.sort(training, axis=1).take(places.round().astype(int), axis=1)
         ranks = rank_by_knots(training, np.arange(len(training)), knots)
-        spread = ranks.std(axis=1)
-        scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+        sd = ranks.std(axis=1)
+        scale = np.divide(1, sd, out=np.zeros_like(sd), where=sd > 0)
         return cls(knots, ranks.mean(axis=1), scale)
 
     def apply(self, values: Singles, columns: Indices) -> Singles:
@@ -136,9 +138,14 @@ class MolecularLearners:
         return type(self)(self.ranking, self.emphasis, broad, sparse)
 
     def scores(self, values: Singles, columns: Indices) -> Floats:
-        ranks, each = self.ranking.apply(values, columns), np.arange(len(columns))
-        broad = combine_features(ranks, each, self.broad) / _lengths(ranks, self.emphasis)
-        return np.stack([broad, combine_features(ranks, each, self.sparse)])
+        each = np.arange(len(columns))
+
+        def of(patients: slice) -> Floats:
+            ranks = self.ranking.apply(np.ascontiguousarray(values[columns, patients]), each)
+            broad = combine_features(ranks, each, self.broad) / _lengths(ranks, self.emphasis)
+            return np.stack([broad, combine_features(ranks, each, self.sparse)])
+
+        return np.hstack(by_strip(of, (values.shape[1], len(columns)), _PATIENTS_AT_ONCE))
 
     def terms(self, values: Singles, columns: Indices) -> Floats:
         """Columns x patients, which add up to the two scores together."""
@@ -163,11 +170,17 @@ def learn(design: Design, present: Mask, kind: str) -> Learned:
     """From one analyte's design, which holds only patients who have it."""
     clinical, wide = kind == "clinical", len(design.columns) > _MOST_CLINICAL_TERMS
     learners, held_out = _clinical(design, wide) if clinical else _molecular(design)
-    scores = learners.scores(design.matrix.values, design.columns)
+    scores, others = np.zeros((2, len(present))), np.setdiff1d(np.flatnonzero(present), design.rows)
     scores[:, design.rows] = held_out
-    return Learned(
-        learners, scores * present, present, WIDE_CLINICAL if clinical and wide else kind
-    )
+    scores[:, others] = learners.scores(_cut(design, others), np.arange(len(design.columns)))
+    return Learned(learners, scores, present, WIDE_CLINICAL if clinical and wide else kind)
+
+
+def _cut(design: Design, patients: Indices) -> Singles:
+    """A copy of the design's columns for these patients."""
+    values, columns = design.matrix.values, design.columns
+    out = np.empty((len(columns), len(patients)), dtype=np.float32)
+    return filled(out, lambda part: values[columns[part]].take(patients, axis=1))
 
 
 def _clinical(design: Design, wide: bool) -> tuple[ClinicalLearner, Floats]:
@@ -190,10 +203,20 @@ def _clinical(design: Design, wide: bool) -> tuple[ClinicalLearner, Floats]:
     return ClinicalLearner(linear, squares, limits, sparse), np.stack([held_out, sparse_held_out])
 
 
+def _rank_in_place(training: Singles) -> Ranking:
+    def rank(part: slice) -> Ranking:
+        own = replace(Ranking.of(training[part]), linear=_LINEAR)
+        training[part] = own.apply(training[part], np.arange(len(own.mean)))
+        return own
+
+    parts = [(own.knots, own.mean, own.scale) for own in by_strip(rank, training.shape)]
+    knots, mean, scale = map(np.concatenate, zip(*parts, strict=True))
+    return Ranking(knots, mean, scale, _LINEAR)
+
+
 def _molecular(design: Design) -> tuple[MolecularLearners, Floats]:
-    training = design.matrix.values[design.columns].take(design.rows, axis=1)
-    ranking = replace(Ranking.of(training), linear=_LINEAR)
-    ranks = ranking.apply(training, np.arange(len(training)))
+    ranks = _cut(design, design.rows)
+    ranking = _rank_in_place(ranks)
     sparse, sparse_held_out = _bagged_boosting(design, ranks, _MOLECULAR_STEPS)
 
     emphasis = _emphasis(ranks)
@@ -213,30 +236,40 @@ def _bagged_boosting(design: Design, features: Singles, steps: int) -> tuple[Flo
     own = Design.of_blocks(
         Matrix(features, n), (0,), np.arange(n), design.labels, design.weights, 0, design.time
     )
-    booster, coefs, held_out = CoxBoost(step_size=_STEP_SIZE), [], np.empty(n)
-    for fold in range(folds.max() + 1):
+    booster, held_out = CoxBoost(step_size=_STEP_SIZE), np.empty(n)
+
+    def bag(fold: int) -> Floats:
         fit = SparseFit(own, np.zeros(len(features), dtype=bool), np.flatnonzero(folds != fold))
-        coefs.append(booster.advance(fit, steps).coef)
-        held_out[folds == fold] = fit.all_scores()[folds == fold]
-    return np.mean(coefs, axis=0), held_out
+        held_out[folds == fold] = booster.advance(fit, steps).all_scores()[folds == fold]
+        return fit.coef
+
+    return np.mean(spread(bag, range(folds.max() + 1)), axis=0), held_out
 
 
 def _emphasis(ranks: Singles) -> Floats:
-    """Each feature's share of the prior: more for one that moves with others, as biology does."""
-    if len(ranks) < ranks.shape[1]:
+    """Each feature's share of the prior: more for one that moves with others, as biology does.
+
+    Its company is the sum of its squared products with all features. In a large table, random
+    sums of the features stand in for them, which moves a share by a few percent.
+    """
+    p, n = ranks.shape
+    if min(p, n) > _MOST_FOR_EXACT:
+        signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (p, _SUMS))
+        bands = by_strip(lambda patients: ranks[:, patients].T @ signs, (n, p), _SUMS)
+        others = np.concatenate(bands)
+        company = by_row(lambda rows: ((rows @ others) ** 2).sum(axis=1), ranks)
+    elif p < n:
         company = ((ranks @ ranks.T) ** 2).sum(axis=1)
     else:
         gram = ranks.T @ ranks
-        chunks = np.array_split(ranks, 1 + len(ranks) // _CHUNK)
-        company = np.concatenate([np.einsum("ji,ji->j", part @ gram, part) for part in chunks])
+        company = by_row(lambda rows: np.einsum("ji,ji->j", rows @ gram, rows), ranks)
     roots = np.sqrt(np.maximum(company, 0), dtype=float)
     shares: Floats = roots / (roots.sum() or 1.0)
     return shares
 
 
 def _lengths(ranks: Singles, emphasis: Floats) -> Floats:
-    squares = combine_features(ranks * ranks, np.arange(len(ranks)), emphasis)
-    lengths: Floats = np.sqrt(squares.clip(min=_SHORTEST))
+    lengths: Floats = np.sqrt(combine_squares(ranks, emphasis).clip(min=_SHORTEST))
     return lengths
 
 

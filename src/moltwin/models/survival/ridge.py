@@ -1,7 +1,8 @@
 """Ridge Cox regression. With few patients it works on Gram matrices."""
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky
+from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dtrtri
 
 from moltwin.arrays import Floats, Indices, Singles
@@ -13,10 +14,28 @@ from moltwin.models.survival.base import SurvivalModel
 from moltwin.models.survival.clinical import CLINICAL_PRECISION, free_terms
 from moltwin.models.survival.held_out import WithHeldOut
 from moltwin.models.survival.tuning import cross_validate, expected_events
+from moltwin.tasks.strips import by_row, spread
 
 _VARIANCES = np.geomspace(0.004, 16, 7)  # that the penalised features add to the log hazard
 _FINE, _ROUGH = 1e-5, 3e-2
 _LEAST_EXPECTED = 1e-6
+_BAND = 512  # patients
+
+
+def _gram(features: Floats | Singles) -> Floats:
+    """The patients' dot products, in bands that cores can share."""
+    n = features.shape[1]
+    gram = np.empty((n, n))
+
+    def fill(start: int) -> None:
+        own = slice(start, start + _BAND)
+        band = features[:, own]
+        gram[own, own] = band.T @ band
+        gram[own, :start] = band.T @ features[:, :start]
+        gram[:start, own] = gram[own, :start].T
+
+    spread(fill, range(0, n, _BAND)[::-1])
+    return gram
 
 
 def ridge_with_held_out(
@@ -27,19 +46,22 @@ def ridge_with_held_out(
     Leaving out is one Newton step from the full fit (Rad and Maleki, 2020), so it needs no refit.
     """
     (p, n), dual = features.shape, len(features) >= len(time)
-    basis = (features.T @ features).astype(float) if dual else features.astype(float)
+    basis = _gram(features) if dual else features.astype(float)
     residuals, scores = fit_ridge_cox(basis, dual, time, event, np.zeros(n), _ROUGH)
     expected = np.maximum(expected_events(scores, time, event), _LEAST_EXPECTED)
-    weighted = basis * np.sqrt(expected)
-    system = weighted * np.sqrt(expected)[:, None] if dual else weighted @ weighted.T
-    system[np.diag_indices(min(p, n))] += 1
-    lower = cholesky(system, lower=True, overwrite_a=True, check_finite=False)
+    basis *= np.sqrt(expected)
     if dual:
-        unshared = (dtrtri(lower, lower=True, overwrite_c=True)[0] ** 2).sum(axis=0)
-    else:
-        unshared = 1 - (solve_triangular(lower, weighted, lower=True) ** 2).sum(axis=0)
+        basis *= np.sqrt(expected)[:, None]
+    system = basis if dual else basis @ basis.T
+    system[np.diag_indices(min(p, n))] += 1
+    # The transpose is in LAPACK's order, and so is not copied.
+    lower = cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
+    inverse = dtrtri(lower, lower=True, overwrite_c=True)[0]
+    solved = inverse if dual else dtrmm(1.0, inverse, basis.T, 1, 1, 1, overwrite_b=True).T
+    squares = np.einsum("ij,ij->j", solved, solved)
+    unshared = squares if dual else 1 - squares
     doubt = (1 / unshared - 1) / expected
-    return features @ residuals, scores - doubt * (event - expected)
+    return by_row(lambda rows: rows @ residuals, features), scores - doubt * (event - expected)
 
 
 class RidgeCox(SurvivalModel):
