@@ -98,7 +98,7 @@ def simulate(
             n_assayed = max(1, round(patients * _ASSAYS[name][1] / _PAPER_PATIENTS))
             table = table.iloc[np.sort(rng.permutation(patients)[:n_assayed])]
         tables[name] = table
-    clinical = _follow_up(log_hazard, np.random.default_rng(derive_seed(seed, "outcome")))
+    clinical = draw_follow_up(log_hazard, np.random.default_rng(derive_seed(seed, "outcome")))
     clinical = clinical.set_axis(ids).join(tables.pop(CLINICAL, pd.DataFrame()))
     cohort = Cohort(clinical, tables, source="the simulated cohort", simulated=True)
     return Simulation(cohort, pd.Series(log_hazard, index=ids, name="log_hazard"), markers)
@@ -130,7 +130,7 @@ def _measure(name: str, latent: Floats, rng: np.random.Generator) -> pd.DataFram
     return pd.concat([pd.DataFrame(named), table.iloc[:, len(named) :]], axis="columns")
 
 
-def _follow_up(log_hazard: Floats, rng: np.random.Generator) -> pd.DataFrame:
+def draw_follow_up(log_hazard: Floats, rng: np.random.Generator) -> pd.DataFrame:
     n = len(log_hazard)
     cumulative_hazard = rng.exponential(size=n) / np.exp(log_hazard)
     death = _MEDIAN_SURVIVAL_MONTHS * (cumulative_hazard / np.log(2)) ** (1 / _WEIBULL_SHAPE)

@@ -31,6 +31,21 @@ MARK = "TO SETTLE"
 
 _QUESTION = "[question]"
 _LISTED_PATHS = 3
+_STEPS = """\
+[run]
+out = "results"
+seed = 0
+[steps.inspect]
+[steps.search]
+[steps.panel]
+max_size = 20
+[steps.elsewhere]
+analysis = "validate"
+model = "panel"  # that step's model
+cohort = "../another_cohort"
+[steps.subtypes]
+analyte = "rna"\
+"""
 # What to offer for a setting that an error names.
 _CHOICES = {
     "patients_in": '"rows"  # or "columns"',
@@ -59,10 +74,17 @@ def init(folder: str | Path, *, overwrite: bool = False) -> Draft:
     folder = Path(folder).expanduser()
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder that holds a cohort's files.")
-    path, study = study_file_in(folder), StudyFile()
+    path = study_file_in(folder)
     refuse_to_replace(path, overwrite=overwrite)
-    found = Assembly(folder, study, *sources_in_folder(folder, study, path), lenient=True)
-    cohort = None
+    found, cohort = survey(folder, StudyFile())
+    write_text(path, drafted(found, cohort))
+    return Draft(path, cohort, list(dict.fromkeys(found.faults.values())))
+
+
+def survey(folder: Path, study: StudyFile) -> tuple[Assembly, Cohort | None]:
+    """Read as much of a folder as can be read. What stops the rest is in the `faults`."""
+    sources = sources_in_folder(folder, study, study_file_in(folder))
+    found, cohort = Assembly(folder, study, *sources, lenient=True), None
     try:
         cohort = found.cohort()
     except InputError as error:
@@ -70,6 +92,11 @@ def init(folder: str | Path, *, overwrite: bool = False) -> Draft:
             raise
         if not found.faults:
             found.faults[CLINICAL] = str(error)
+    return found, cohort
+
+
+def drafted(found: Assembly, cohort: Cohort | None) -> str:
+    """The text of a study file for what a `survey` found."""
     parts = [
         _heading(found, cohort),
         *(_source(found, source) for source in found.sources),
@@ -77,12 +104,12 @@ def init(folder: str | Path, *, overwrite: bool = False) -> Draft:
         *(_analyte(found, cohort, name) for name in found.placed),
         _question(found, cohort),
         _roles(cohort),
+        ["# The analyses for `moltwin run`, each with the options of its command.",
+         *(f"# e.g. {line}" for line in _STEPS.splitlines())],
         ["# To translate ids and aliases, fetch HGNC's table with `moltwin download hgnc`.",
          '# e.g. [genes]', '# e.g. hgnc = "hgnc/hgnc_complete_set.txt"', '# e.g. to = "symbol"'],
     ]  # fmt: skip
-    text = "\n\n".join("\n".join(part) for part in parts) + "\n"
-    write_text(path, text)
-    return Draft(path, cohort, list(dict.fromkeys(found.faults.values())))
+    return "\n\n".join("\n".join(part) for part in parts) + "\n"
 
 
 def _quoted(text: str) -> str:

@@ -12,7 +12,7 @@ from moltwin.report.output import write_numbers, write_page
 from moltwin.report.stage import LABELS, stage_verdict
 from moltwin.staging.findings import shown
 from moltwin.storage.folder import ResultFolder
-from moltwin.storage.tables import to_json
+from moltwin.tasks import fingerprint_of
 from moltwin.version import versions
 
 DIGITS = 6
@@ -54,7 +54,9 @@ def extraction_verdict(result: Extraction) -> list[str]:
 def write_review_page(result: Extraction, out: str | Path, *, overwrite: bool = False) -> Path:
     """Write report.html, which holds the reports' whole text, and the tables; return the page."""
     out, summary, used = Path(out), result.summary(), versions()
-    with ResultFolder(out, _FILES, overwrite).writing(to_json(result.input_hashes)):
+    with ResultFolder(out, _FILES, overwrite).writing(
+        fingerprint_of("reports", result.input_hashes)
+    ):
         tables = {
             "reports": result.table,
             "evidence": result.evidence,

@@ -8,6 +8,7 @@ from moltwin.staging.findings import shown
 from moltwin.staging.stage import OWN_MOR, Stage
 from moltwin.storage.folder import ResultFolder
 from moltwin.storage.tables import to_json
+from moltwin.tasks import fingerprint_of
 from moltwin.version import versions
 
 LABELS = {
@@ -56,7 +57,9 @@ def stage_verdict(result: Stage) -> list[str]:
 def write_stage_report(result: Stage, out: str | Path, *, overwrite: bool = False) -> Path:
     """Write report.html and summary.json; return the report."""
     out, summary = Path(out), result.summary()
-    with ResultFolder(out, ["report.html", "summary.json"], overwrite).writing(to_json(summary)):
+    with ResultFolder(out, ["report.html", "summary.json"], overwrite).writing(
+        fingerprint_of("stage", to_json(summary))
+    ):
         write_numbers(out, {}, summary | {"versions": versions()}, digits=6)
         rows = {
             label: result.findings[name]
