@@ -106,10 +106,12 @@ class Assembly(Reading):
 
     def _analytes(self, clinical: pd.DataFrame | None) -> dict[str, Analyte]:
         pieces = self._pieces()
+        unmade = self.study.steps.keys() - pieces.keys()
         sections = {
             resolve("analyte", name, pieces, "study.toml"): section
             for name, section in self.study.analyte.items()
             if section.model_fields_set  # `init` writes empty ones, which a new name outdates
+            and name not in unmade
         }
         named = self.study.genes
         genes = read_hgnc(beside(self.root, named.hgnc)) if named else None
@@ -194,7 +196,9 @@ class Assembly(Reading):
     def _piece(self, source: Source, key: str, name: str, tissue: str | None) -> Piece:
         contents = self.contents[source]
         assay = contents.assays[key]
-        if assay.kind == "other" and kind_from_name(name) != CLINICAL:
+        if source.kind:
+            assay = replace(assay, kind=source.kind)
+        elif assay.kind == "other" and kind_from_name(name) != CLINICAL:
             assay = replace(assay, kind=kind_from_name(name))
         placed = self.register.place(map(str, assay.table.index), contents.samples)
         if tissue := tissue or source.section.tissue:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -34,6 +34,7 @@ PROSE = "it is a description or a report, not data"
 NO_TABLE = "the sheet is hidden, or holds no table of data"
 IGNORED = "study.toml ignores it"
 BY_PRODUCT = "it is a program's log, index or settings"
+NOT_MADE = "`moltwin run` has not made it yet"
 UNREMARKABLE = (PROSE, NO_TABLE, IGNORED, BY_PRODUCT)  # listed as omissions, but worth no note
 MAX_FILES = 200_000
 
@@ -54,13 +55,14 @@ _MAIN_SHEET = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad)_?1|data|tumou?
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """Files that are read together, with what study.toml says of them."""
+    """Files that are read together, with what study.toml says of them. A step knows the `kind`."""
 
     paths: list[Path]
     format: str
     name: str
     section: SourceSection = field(default_factory=lambda: SourceSection(path=[]))
     settings: dict[str, Any] = field(default_factory=dict)
+    kind: str | None = None
 
     @property
     def place(self) -> str:
@@ -101,9 +103,11 @@ def study_file_in(folder: Path) -> Path:
 
 
 def sources_in_folder(
-    folder: Path, study: StudyFile, origin: Path
+    folder: Path, study: StudyFile, origin: Path, fed: Mapping[str, Path] | None = None
 ) -> tuple[list[Source], list[Omission]]:
-    """The sources that the study file at `origin` lists, then the folder's other files."""
+    """The sources that the study file at `origin` lists, the folder's other files, then the
+    tables that its steps have `fed`: by default, those in its own folder of results.
+    """
     found = _Finder(folder, study)
     found.taken.add((origin.resolve(), None))
     for section in study.source:
@@ -111,7 +115,12 @@ def sources_in_folder(
             found.declare(section)
         except InputError as error:
             raise InputError(f"{origin}, source {some(section.path, 1)}: {error}") from None
+    for written in study.not_data():
+        with suppress(ValueError, OSError, RuntimeError):  # `run` names what is wrong with it
+            if (path := beside(folder, written).resolve()) != folder.resolve():
+                found.taken.add((path, None))
     found.discover()
+    found.feed(study.fed_tables(beside(folder, study.run.out)) if fed is None else fed)
     return found.sources, found.omissions
 
 
@@ -196,6 +205,14 @@ class _Finder:
         for source in self.sources if genes else ():
             if source.format in _QUANTIFIERS:
                 source.settings.setdefault("transcripts", genes[0])
+
+    def feed(self, tables: Mapping[str, Path]) -> None:
+        section = SourceSection(path=[], format=TABLE, holds="analyte", patients_in="rows")
+        for name, path in tables.items():
+            if path.is_file():
+                self.sources.append(Source([path], TABLE, name, section, kind="pathology"))
+            else:
+                self._omit(path, NOT_MADE)
 
     def _walk(self, folder: Path) -> Iterator[tuple[Path, str]]:
         for path in sorted(folder.iterdir()):

@@ -22,7 +22,7 @@ from pydantic import (
 from moltwin.cohort import KINDS, Question
 from moltwin.cohort.analyte import Scale
 from moltwin.cohort.roles import Role
-from moltwin.errors import InputError, unknown_name
+from moltwin.errors import InputError, some, unknown_name
 from moltwin.readers.contents import Merge, Tissue
 from moltwin.readers.genes import GeneId
 from moltwin.readers.text import open_text, too_large
@@ -32,6 +32,12 @@ FORMAT_VERSION = 1
 MAX_CHARACTERS = 10 * 2**20
 # The steps that give the cohort an analyte, and the table in their folder that holds it.
 FEEDING = {"reports extract": "pathology.csv", "slides features": "features.csv"}
+# The options of steps whose files are not data of the cohort, though they may lie beside it.
+STEP_FILES = (
+    "files", "corrections", "folder", "manifest", "regions", "nuclei", "tumour_masks",
+    "stain_reference", "gene_sets", "gene_list", "gmt", "pathways", "genes", "down", "ranking",
+    "background",
+)  # fmt: skip
 
 
 def _folded(value: object) -> object:
@@ -116,6 +122,24 @@ class GenesSection(_Section):
     to: Annotated[GeneId, _ANY_CASE] = "symbol"
 
 
+class RunSection(_Section):
+    out: str = "results"
+    seed: int | None = None
+
+
+class StepSection(_Section):
+    """One analysis. Its other keys are that command's options, which `moltwin run` checks."""
+
+    model_config = ConfigDict(extra="allow")
+
+    analysis: str | None = None
+    cohort: _Names | None = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {key.replace("-", "_"): value for key, value in (self.model_extra or {}).items()}
+
+
 class StudyFile(_Section):
     """With nothing set, it reads a folder as the folder's own names suggest."""
 
@@ -129,6 +153,20 @@ class StudyFile(_Section):
         list[SourceSection], BeforeValidator(lambda v: [v] if isinstance(v, dict) else v)
     ] = []
     analyte: dict[str, AnalyteSection] = {}
+    run: RunSection = RunSection()
+    steps: dict[str, StepSection] = {}
+
+    @field_validator("steps")
+    @classmethod
+    def _name_folders(cls, steps: dict[str, StepSection]) -> dict[str, StepSection]:
+        for name in steps:
+            if not re.fullmatch(r"\w[\w -]{0,58}\w|\w", name):
+                raise InputError(
+                    f"{some([name])} will name a folder. Use up to 60 letters, digits, - and _."
+                )
+        if len({name.casefold() for name in steps}) < len(steps):
+            raise InputError("Two names differ only in letter case. Rename one.")
+        return steps
 
     @field_validator("question")
     @classmethod
@@ -143,6 +181,17 @@ class StudyFile(_Section):
     @property
     def defaults(self) -> Question:
         return cast(Question, self.question)
+
+    def fed_tables(self, out: Path) -> dict[str, Path]:
+        """The analytes that steps make, and where in the results they are."""
+        kinds = {name: analysis_key(step.analysis or name) for name, step in self.steps.items()}
+        return {name: out / name / FEEDING[k] for name, k in kinds.items() if k in FEEDING}
+
+    def not_data(self) -> list[str]:
+        """The results, and the files that steps read for themselves, as written."""
+        given = [step.options.get(key) for step in self.steps.values() for key in STEP_FILES]
+        names = [n for each in given for n in (each if isinstance(each, list) else [each])]
+        return [n for n in names if isinstance(n, str)] + [self.run.out] * bool(self.steps)
 
 
 def read_study_file(path: Path) -> StudyFile:

@@ -26,14 +26,19 @@ class File:
 
 @dataclass(frozen=True)
 class Analysis:
-    """`options` gives each option's type, or a `File`; `figure` stands for it on a study's page."""
+    """`options` gives each option's type, or a `File`.
+
+    The first of `figures` that it draws stands for it on a study's page. `reads_cohort` tells
+    from its options whether it needs a cohort, where that is optional.
+    """
 
     title: str
     function: Callable[..., Done]
     options: Mapping[str, Any]
     needs: tuple[str, ...] = ()
     cohorts: Literal["one", "several", "optional", "none"] = "one"
-    figure: str = ""
+    figures: tuple[str, ...] = ()
+    reads_cohort: Callable[[Mapping[str, Any]], bool] = lambda _: True
 
     @property
     def files(self) -> dict[str, File]:
@@ -65,16 +70,18 @@ _GENE_SETS = File(_SIGNATURE, or_name=True)
 _SCORED = {"pathways": _FILE, "pathways_from": str}
 _FITTING = _ALL | _SCORED | {"subtypes": _Names, "shared_with": _COHORTS}
 _JUDGING = {"marker": str, "lower_is_worse": bool, "by": _Names, "horizon": float}
+_ARMS = {"arm": str, "randomised": bool, "treated": _Names, "control": _Names}
 _GROUPS = _DESCRIBING | {"gene_sets": _GENE_SETS, "gene_list": _FILE, "survival_where": str}
 
 # fmt: off
 ANALYSES = {
     "inspect": Analysis(
-        "Quality of the data", description.inspect, _ALL | {"paper": bool}, figure="coverage"
+        "Quality of the data", description.inspect, _ALL | {"paper": bool}, figures=("coverage",)
     ),
     "marker": Analysis(
         "Markers of survival", description.marker,
-        _ALL | _SCORED | {"feature": str, "quantiles": str | list[float]}, figure="forest",
+        _ALL | _SCORED | {"feature": str, "quantiles": str | list[float]},
+        figures=("curves", "volcano"),
     ),
     "search": Analysis(
         "What predicts the outcome", prediction.search,
@@ -82,7 +89,7 @@ ANALYSES = {
             "models": _Names, "cv": str, "metric": str, "paper": bool, "nested": bool,
             "complete_cases": bool, "permutations": int, "gene_sets": _GENE_SETS,
         },
-        cohorts="several", figure="headline",
+        cohorts="several", figures=("headline",),
     ),
     "fit": Analysis("One model", prediction.fit, _FITTING | {"model": str}, cohorts="several"),
     "panel": Analysis(
@@ -91,16 +98,16 @@ ANALYSES = {
             "max_size": int, "rule": str, "force": _Names, "only": str, "cost": _Prices,
             "feature_cost": _Prices, "cv": str, "shared_with": _COHORTS,
         },
-        cohorts="several", figure="elimination",
+        cohorts="several", figures=("elimination",),
     ),
     "validate": Analysis(
         "Validation in other patients", prediction.validate,
         _DESCRIBING | _asks("baseline") | _JUDGING | {"model": _RISK_MODEL, "impute_absent": bool},
-        needs=("model",), cohorts="several", figure="risk_groups",
+        needs=("model",), cohorts="several", figures=("risk_groups",),
     ),
     "cross-validate": Analysis(
         "Validation site by site", prediction.cross_validate,
-        _ALL | _JUDGING | {"site": str, "model": str}, cohorts="several", figure="forest",
+        _ALL | _JUDGING | {"site": str, "model": str}, cohorts="several", figures=("forest",),
     ),
     "recalibrate": Analysis(
         "A recalibrated model", prediction.recalibrate,
@@ -112,7 +119,7 @@ ANALYSES = {
         "What drives each patient's risk", prediction.explain,
         _asks("analytes", "where")
         | {"model": _RISK_MODEL, "patient": _Names, "impute_absent": bool},
-        needs=("model",), figure="features",
+        needs=("model",), figures=("features",),
     ),
     "card": Analysis(
         "Model card", prediction.card,
@@ -126,7 +133,8 @@ ANALYSES = {
     ),
     "treatment": Analysis(
         "Who gains from treatment", prediction.treatment,
-        _ALL | {"arm": str, "randomised": bool, "covariates": _Names, "better": str},
+        _DESCRIBING | _asks("batch") | _ARMS
+        | {"covariates": _Names, "better": str, "horizon": float, "method": str},
         needs=("arm",),
     ),
     "subtypes": Analysis(
@@ -135,7 +143,7 @@ ANALYSES = {
             "analyte": _Names, "method": str, "ranks": str | list[int], "k": int, "runs": int,
             "features": int, "labels": str, "replicate": _COHORTS,
         },
-        figure="survival",
+        figures=("survival", "consensus"),
     ),
     "groups": Analysis(
         "What sets groups apart", description.groups,
@@ -143,7 +151,7 @@ ANALYSES = {
             "by": File(dict.fromkeys(("subtypes", "staging fit"), MODEL), or_name=True),
             "analyte": str, "clustered_on": _Names, "compare": _Names,
         },
-        needs=("by",), figure="survival",
+        needs=("by",), figures=("survival",),
     ),
     "staging fit": Analysis(
         "A staging system", description.staging_fit,
@@ -151,10 +159,11 @@ ANALYSES = {
             "features": _Names, "keep": _Names, "column": dict[str, str], "edition": int,
             "stages": int, "by": _Names, "cv": str,
         },
+        figures=("gains",),
     ),
     "signature derive": Analysis(
         "A gene signature", genes.signature_derive,
-        _ALL | {"analyte": str, "most": int, "model": str, "paper": bool}, figure="genes",
+        _ALL | {"analyte": str, "most": int, "model": str, "paper": bool}, figures=("genes",),
     ),
     "signature score": Analysis(
         "A gene signature, tested", genes.signature_score,
@@ -168,7 +177,8 @@ ANALYSES = {
             "model": _RISK_MODEL, "top": int, "background": _FILE, "analyte": str,
             "min_size": int, "max_size": int, "permutations": int,
         },
-        needs=("gene_sets",), cohorts="optional", figure="gene_sets",
+        needs=("gene_sets",), cohorts="optional", figures=("gene_sets",),
+        reads_cohort=lambda given: not given.keys() & {"ranking", "background"},
     ),
     "correlate": Analysis(
         "Correlations between analytes", genes.correlate,
@@ -176,12 +186,12 @@ ANALYSES = {
             "first": str, "second": str, "features": _Names, "model": _RISK_MODEL, "top": int,
             "gene_sets": _GENE_SETS, "fdr": float,
         },
-        needs=("first", "second"), figure="correlations",
+        needs=("first", "second"), figures=("correlations",),
     ),
     "pathways": Analysis(
         "Pathway scores", genes.pathways,
         _asks("where") | _SEED | {"gmt": _FILE, "analyte": str, "scale": str, "refits": int},
-        needs=("gmt",), figure="heatmap",
+        needs=("gmt",), figures=("heatmap",),
     ),
     "reports extract": Analysis(
         "Findings in pathology reports", extraction.reports_extract,
@@ -197,7 +207,7 @@ ANALYSES = {
             "folder", "manifest", "regions", "stain_reference", "nuclei", "nuclei_model",
             "tumour_masks", "tumour_model",
         ), _FILE),
-        needs=("folder",), cohorts="optional",
+        needs=("folder",), cohorts="optional", reads_cohort=lambda given: "by" in given,
     ),
 }
 # fmt: on

@@ -12,7 +12,10 @@ def signature_derive(work: Work, **options: Any) -> Done:
 
 
 def signature_score(work: Work, genes: Path, **options: Any) -> Done:
-    return _signed(work, mt.score_signature(genes, work.cohort(), runner=work.runner, **options))
+    from moltwin.report.signatures import signature_folder
+
+    with work.running(signature_folder) as runner:
+        return _signed(work, mt.score_signature(genes, work.cohort(), runner=runner, **options))
 
 
 def _signed(work: Work, result: Any) -> Done:
@@ -23,23 +26,25 @@ def _signed(work: Work, result: Any) -> Done:
 
 
 def enrich(work: Work, model: Path | None = None, **options: Any) -> Done:
-    from moltwin.report.enrichment import enrichment_verdict
+    from moltwin.report.enrichment import enrichment_folder, enrichment_verdict
     from moltwin.saved import load_risk_model
 
     cohort = work.cohort() if work.cohorts else None
     loaded = load_risk_model(model) if model else None
-    result = mt.enrich(cohort, model=loaded, runner=work.runner, **options)
-    report = work.write(mt.write_enrichment_report, result)
+    with work.running(enrichment_folder) as runner:
+        result = mt.enrich(cohort, model=loaded, runner=runner, **options)
+        report = work.write(mt.write_enrichment_report, result)
     return Done(enrichment_verdict(result), result.notes, report, result.table)
 
 
 def correlate(work: Work, model: Path | None = None, **options: Any) -> Done:
-    from moltwin.report.correlation import correlation_verdict
+    from moltwin.report.correlation import correlation_folder, correlation_verdict
     from moltwin.saved import load_risk_model
 
     loaded = load_risk_model(model) if model else None
-    result = mt.correlate(work.cohort(), model=loaded, runner=work.runner, **options)
-    report = work.write(mt.write_correlation_report, result)
+    with work.running(correlation_folder) as runner:
+        result = mt.correlate(work.cohort(), model=loaded, runner=runner, **options)
+        report = work.write(mt.write_correlation_report, result)
     return Done(correlation_verdict(result), result.notes, report, result.pairs)
 
 

@@ -42,10 +42,16 @@ def panel(work: Work, shared_with: Sequence[Path] = (), **options: Any) -> Done:
 def fit(
     work: Work, file: Path | None = None, shared_with: Sequence[Path] = (), **options: Any
 ) -> Done:
+    from moltwin.storage.folder import workplace_of
+
     file = _new_model_file(work, file)
     cohort, others = work.scored(options), [*map(work.read, shared_with)]
-    model = mt.fit(cohort, shared_with=others, runner=work.runner, **options)
-    return _saved(work, model, file, model.details["notes"])
+    with (
+        workplace_of(file, overwrite=work.overwrite) as folder,
+        folder.running(work.runner) as runner,
+    ):
+        model = mt.fit(cohort, shared_with=others, runner=runner, **options)
+        return _saved(work, model, file, model.details["notes"])
 
 
 def recalibrate(work: Work, model: Path, file: Path | None = None, **options: Any) -> Done:
@@ -71,20 +77,24 @@ def _saved(work: Work, model: "mt.Model", file: Path, notes: Sequence[str]) -> D
 
 
 def validate(work: Work, model: Path, **options: Any) -> Done:
+    from moltwin.report.validation import validation_folder
     from moltwin.saved import load_risk_model
 
     loaded = load_risk_model(model)
-    return _validated(work, mt.validate(loaded, work.named(), runner=work.runner, **options))
+    with work.running(validation_folder) as runner:
+        return _validated(work, mt.validate(loaded, work.named(), runner=runner, **options))
 
 
 def cross_validate(work: Work, site: str | None = None, **options: Any) -> Done:
     from moltwin.cohort.pooling import COHORT
+    from moltwin.report.validation import validation_folder
 
     pooled = work.pooled(options)
     if site is None and COHORT not in map(str.casefold, pooled.roles):
         raise InputError("Give two or more cohorts, or name the column of sites with --site.")
-    result = mt.validate_by_site(pooled, site or COHORT, runner=work.runner, **options)
-    return _validated(work, result)
+    with work.running(validation_folder) as runner:
+        result = mt.validate_by_site(pooled, site or COHORT, runner=runner, **options)
+        return _validated(work, result)
 
 
 def _validated(work: Work, result: Any) -> Done:
@@ -99,13 +109,14 @@ def explain(
 ) -> Done:
     import pandas as pd
 
-    from moltwin.report.explanations import explanation_verdict
+    from moltwin.report.explanations import explanation_folder, explanation_verdict
     from moltwin.saved import load_risk_model
 
     loaded, cohort = load_risk_model(model), work.cohort().where(where)
-    result = mt.explain(loaded, cohort, patients=patient, runner=work.runner, **options)
+    with work.running(explanation_folder) as runner:
+        result = mt.explain(loaded, cohort, patients=patient, runner=runner, **options)
+        report = work.write(mt.write_explanation_report, result)
     base = f"Contributions add to a base {result.scale} of {result.base:.6g}."
-    report = work.write(mt.write_explanation_report, result)
     done = Done([*explanation_verdict(result), base], (), report, result.patients, digits=10)
     if patient is None:
         return done
@@ -123,4 +134,14 @@ def card(work: Work, model: Path, validation: Sequence[Path] = ()) -> Done:
 
 
 def treatment(work: Work, **options: Any) -> Done:
-    raise InputError("This version of moltwin cannot estimate treatment benefit.")
+    from moltwin.report.treatment import treatment_folder
+
+    with work.running(treatment_folder) as runner:
+        return _treated(work, mt.treatment(work.cohort(), runner=runner, **options))
+
+
+def _treated(work: Work, result: "mt.TreatmentResult") -> Done:
+    from moltwin.report.treatment_verdict import treatment_verdict
+
+    report = work.write(mt.write_treatment_report, result)
+    return Done(treatment_verdict(result), result.notes, report, result.table)

@@ -29,9 +29,7 @@ class Step:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        names = {analysis_key(name): name for name in ANALYSES}
-        if (name := names.get(analysis_key(self.analysis))) is None:
-            raise unknown_name("analysis", self.analysis, ANALYSES)
+        name = analysis_named(self.analysis)
         analysis = ANALYSES[name]
         types = {key: _type(kind) for key, kind in analysis.options.items()}
         given = {
@@ -64,6 +62,13 @@ class Step:
         """The options that name a file or folder, or may."""
         named = ANALYSES[self.analysis].files
         return {key: _several(value) for key, value in self.options.items() if key in named}
+
+
+def analysis_named(written: str) -> str:
+    for name in ANALYSES:
+        if analysis_key(name) == analysis_key(written):
+            return name
+    raise unknown_name("analysis", written, ANALYSES)
 
 
 def _several(value: Any) -> list[Any]:
