@@ -1,3 +1,6 @@
+from .benefit.analysis import treatment as treatment
+from .benefit.model import BenefitModel as BenefitModel
+from .benefit.result import TreatmentResult as TreatmentResult
 from .biology.correlation import correlate as correlate
 from .biology.interpretation import interpret as interpret
 from .cohort import Analyte as Analyte
@@ -44,6 +47,7 @@ from .report.signatures import write_signature_report as write_signature_report
 from .report.slides import write_slide_report as write_slide_report
 from .report.staging import write_staging_report as write_staging_report
 from .report.subtypes import write_subtype_report as write_subtype_report
+from .report.treatment import write_treatment_report as write_treatment_report
 from .report.validation import write_validation_report as write_validation_report
 from .saved import load as load
 from .signatures.analysis import derive_signature as derive_signature
@@ -62,3 +66,5 @@ from .validation.analysis import validate as validate
 from .validation.by_site import validate_by_site as validate_by_site
 from .validation.recalibration import recalibrate as recalibrate
 from .version import __version__ as __version__
+from .web.server import serve as serve
+from .workflow.study import run as run

@@ -1,5 +1,29 @@
-"""The serve command."""
+"""The command that serves the web app."""
 
-from typer import Typer
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+import moltwin as mt
+from moltwin.cli.options import UnusedJobs, UnusedSeed
 
 commands = Typer()
+
+
+@commands.command()
+def serve(
+    port: Annotated[
+        int | None, Option(metavar="N", help="8765 by default, or any free one if that is taken.")
+    ] = None,
+    workspace: Annotated[
+        Path, Option(metavar="DIR", help="The folder that keeps cohorts, runs and patients.")
+    ] = Path("moltwin-workspace"),
+    _seed: UnusedSeed = None,
+    _jobs: UnusedJobs = None,
+) -> None:
+    """Serve the web app to this computer, at the address that it prints.
+
+    The address holds an access token, which is new each time unless MOLTWIN_TOKEN sets it.
+    """
+    mt.serve(workspace, port=port)

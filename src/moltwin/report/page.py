@@ -18,8 +18,7 @@ def _data_url(svg: str) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
 
 
-@cache
-def _environment() -> Environment:
+def new_environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("moltwin.report"),
         autoescape=True,
@@ -29,6 +28,9 @@ def _environment() -> Environment:
     )
     environment.filters |= {"number": _number, "data_url": _data_url, "model_label": model_label}
     return environment
+
+
+_environment = cache(new_environment)
 
 
 def render(template: str, **context: Any) -> str:

@@ -1,6 +1,7 @@
 """One patient's stage in words, and as a filled structured report."""
 
 from pathlib import Path
+from typing import Any
 
 from moltwin.report.output import write_numbers, write_page
 from moltwin.staging import tnmor
@@ -61,19 +62,13 @@ def write_stage_report(result: Stage, out: str | Path, *, overwrite: bool = Fals
         fingerprint_of("stage", to_json(summary))
     ):
         write_numbers(out, {}, summary | {"versions": versions()}, digits=6)
-        rows = {
-            label: result.findings[name]
-            for name, label in LABELS.items()
-            if name in result.findings
-        }
-        verdict = stage_verdict(result)
-        return write_page(
-            out,
-            "stage.html",
-            {},
-            result=result,
-            verdict=verdict,
-            rows=rows,
-            shown=shown,
-            tnmor=tnmor,
-        )
+        return write_page(out, "stage.html", {}, **stage_context(result))
+
+
+def stage_context(result: Stage) -> dict[str, Any]:
+    """What stage.html shows."""
+    rows = {
+        label: result.findings[name] for name, label in LABELS.items() if name in result.findings
+    }
+    verdict = stage_verdict(result)
+    return {"result": result, "verdict": verdict, "rows": rows, "shown": shown, "tnmor": tnmor}
