@@ -11,11 +11,14 @@ from moltwin.cli.options import (
     Jobs,
     OutFolder,
     Overwrite,
+    Scheduler,
     UnusedJobs,
     UnusedSeed,
     asks,
     refuse_results_among_data,
 )
+from moltwin.cli.running import running
+from moltwin.cli.treatment import tell_benefit_explanation
 
 commands = Typer()
 
@@ -42,33 +45,38 @@ def explain(
         Option("--impute-absent", help="Fill columns that the cohort lacks with training medians."),
     ] = False,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
     """Print what each analyte adds to each patient's risk, as CSV. No outcomes are needed.
 
-    With --patient, it prints what each feature adds.
+    With --patient, it prints what each feature adds. For a model from treatment, it prints what
+    each covariate adds to the benefit.
     """
     import pandas as pd
 
-    from moltwin.report.explanations import explanation_verdict
-    from moltwin.saved import load_risk_model
+    from moltwin.report.explanations import explanation_folder, explanation_verdict
+    from moltwin.saved import load_risk_or_benefit_model
     from moltwin.storage.tables import to_csv
 
     if out:
         refuse_results_among_data(out, cohort)
-    result = mt.explain(
-        load_risk_model(model),
-        mt.read(cohort).where(question["where"]),
-        patients=patient,
-        analytes=question["analytes"],
-        impute_absent=impute_absent,
-        runner=mt.Runner(jobs, mt.TerminalProgress()),
-    )
+    loaded = load_risk_or_benefit_model(model)
+    patients = mt.read(cohort).where(question["where"])
+    options = {"analytes": question["analytes"], "impute_absent": impute_absent}
+    if isinstance(loaded, mt.BenefitModel):
+        with running(jobs, scheduler) as runner:
+            shares = loaded.explain(patients, patients=patient, runner=runner, **options)
+        return tell_benefit_explanation(shares, loaded, out, overwrite)
+    folder = explanation_folder(out, overwrite=overwrite) if out else None
+    with running(jobs, scheduler, folder) as runner:
+        result = mt.explain(loaded, patients, patients=patient, runner=runner, **options)
+        report = mt.write_explanation_report(result, out, overwrite=overwrite) if out else None
     lines = [" ".join(explanation_verdict(result))]
     lines.append(f"Contributions add to a base {result.scale} of {result.base:.6g}.")
-    if out:
-        lines.append(f"Report: {mt.write_explanation_report(result, out, overwrite=overwrite)}")
+    if report:
+        lines.append(f"Report: {report}")
     table = result.patients
     if patient is not None:
         each = {id_: result.of(id_) for id_ in table.index}

@@ -168,15 +168,19 @@ def fit(
 ) -> None:
     """Train one model on all patients and save it."""
     from moltwin.report.verdict import describe_model
+    from moltwin.storage.folder import workplace_of
 
     refuse_to_replace(out, overwrite=overwrite)
     patients = read_scored(cohorts, pathways, pathways_from, question, subtypes)
     others = [*map(mt.read, shared_with or [])]
-    with running(jobs, scheduler) as runner:
+    with (
+        workplace_of(out, overwrite=overwrite) as folder,
+        running(jobs, scheduler, folder) as runner,
+    ):
         fitted = mt.fit(
             patients, model=model, shared_with=others, seed=seed, runner=runner, **question
         )
-    fitted.save(out, overwrite=overwrite)
+        fitted.save(out, overwrite=overwrite)
     notes = [f"Note: {note}" for note in fitted.details["notes"]]
     echo("\n".join([describe_model(fitted), *notes, f"Model: {out}"]), err=True)
 
@@ -198,7 +202,7 @@ def predict(
     ] = None,
     **question: Any,
 ) -> None:
-    """Print each patient's risk and survival, subtype or stage as CSV. No outcomes are needed."""
+    """Print each patient's risk and survival, subtype, stage or benefit. No outcomes are needed."""
     from moltwin.report.saved import describe_saved
     from moltwin.storage.tables import to_csv
 

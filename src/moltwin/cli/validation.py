@@ -12,12 +12,15 @@ from moltwin.cli.options import (
     Jobs,
     OutFolder,
     Overwrite,
+    Scheduler,
     Seed,
     asks,
     read_named,
     read_pooled,
     refuse_results_among_data,
 )
+from moltwin.cli.running import running
+from moltwin.cli.treatment import Control, Randomised, Treated, tell_treatment
 from moltwin.files import refuse_to_replace
 
 if TYPE_CHECKING:
@@ -32,7 +35,7 @@ _READING = (
 _DIGITS = 6
 
 ModelPath = Annotated[
-    Path, Argument(metavar="FILE", help="An .mtw file from fit, search or panel.")
+    Path, Argument(metavar="FILE", help="An .mtw file from fit, search, panel or treatment.")
 ]
 Marker = Annotated[
     str | None, Option(metavar="NAME", help="A column or feature to compare with, such as ca19_9.")
@@ -70,8 +73,15 @@ def validate(
     by: By = None,
     horizon: Horizon = None,
     impute_absent: ImputeAbsent = False,
+    arm: Annotated[
+        str | None, Option(metavar="COLUMN", help="For a treatment model, if not as in training.")
+    ] = None,
+    treated: Treated = None,
+    control: Control = None,
+    randomised: Randomised = False,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
@@ -79,23 +89,36 @@ def validate(
 
     The endpoint is the model's own, and patients seen in training are left out.
     """
-    from moltwin.saved import load_risk_model
+    from moltwin.report.treatment import treatment_folder
+    from moltwin.report.validation import validation_folder
+    from moltwin.saved import load_risk_or_benefit_model
 
     for cohort in cohorts:
         refuse_results_among_data(out, cohort)
-    result = mt.validate(
-        load_risk_model(model),
-        read_named(cohorts),
-        marker=marker,
-        lower_is_worse=lower_is_worse,
-        by=by,
-        horizon=horizon,
-        impute_absent=impute_absent,
-        seed=seed,
-        runner=mt.Runner(jobs),
-        **question,
-    )
-    _report(result, out, overwrite)
+    loaded, folder = load_risk_or_benefit_model(model), validation_folder(out, overwrite=overwrite)
+    if isinstance(loaded, mt.BenefitModel):
+        folder = treatment_folder(out, overwrite=overwrite, model=False)
+    with running(jobs, scheduler, folder) as runner:
+        result = mt.validate(
+            loaded,
+            read_named(cohorts),
+            marker=marker,
+            lower_is_worse=lower_is_worse,
+            by=by,
+            horizon=horizon,
+            impute_absent=impute_absent,
+            arm=arm,
+            treated=treated,
+            control=control,
+            randomised=randomised,
+            seed=seed,
+            runner=runner,
+            **question,
+        )
+        if isinstance(result, mt.TreatmentResult):
+            tell_treatment(result, out, overwrite)
+        else:
+            _report(result, out, overwrite)
 
 
 @commands.command()
@@ -113,11 +136,13 @@ def cross_validate(
     horizon: Horizon = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
     """Leave out each cohort or site in turn: fit on the others, and validate on it."""
     from moltwin.cohort.pooling import COHORT
+    from moltwin.report.validation import validation_folder
     from moltwin.validation.by_site import validate_by_site
 
     for cohort in cohorts:
@@ -125,19 +150,20 @@ def cross_validate(
     pooled = read_pooled(cohorts, question)
     if site is None and COHORT not in map(str.casefold, pooled.roles):
         raise mt.InputError("Give two or more cohorts, or name the column of sites with --site.")
-    result = validate_by_site(
-        pooled,
-        site or COHORT,
-        model,
-        marker=marker,
-        lower_is_worse=lower_is_worse,
-        by=by,
-        horizon=horizon,
-        seed=seed,
-        runner=mt.Runner(jobs, mt.TerminalProgress()),
-        **question,
-    )
-    _report(result, out, overwrite)
+    with running(jobs, scheduler, validation_folder(out, overwrite=overwrite)) as runner:
+        result = validate_by_site(
+            pooled,
+            site or COHORT,
+            model,
+            marker=marker,
+            lower_is_worse=lower_is_worse,
+            by=by,
+            horizon=horizon,
+            seed=seed,
+            runner=runner,
+            **question,
+        )
+        _report(result, out, overwrite)
 
 
 @commands.command()

@@ -56,6 +56,10 @@ class NoOutcome(InputError):
     """The question names no outcome, and the table has none under a usual name."""
 
 
+class NoUnit(InputError):
+    """Neither the question nor the time column's name gives the unit."""
+
+
 @dataclass(frozen=True)
 class FollowUp:
     """`times` is empty, one column for everyone, or the event's and then last contact's.
@@ -197,7 +201,7 @@ def _in_months(column: pd.Series, question: Question, place: str) -> pd.Series:
     words = [*name.split("_"), *(u for u in MONTHS_PER if name.endswith(u))]
     unit = question.get("time_unit") or next((_UNIT_OF[w] for w in _UNIT_OF if w in words), None)
     if unit is None:
-        raise InputError(
+        raise NoUnit(
             f"{place}: the name of column {column.name!r} gives no unit. "
             "Pass --time-unit days, weeks, months or years (time_unit in study.toml)."
         )

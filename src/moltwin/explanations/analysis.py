@@ -8,13 +8,13 @@ import pandas as pd
 from moltwin.cohort import Analyte, Cohort, cells
 from moltwin.cohort.names import respelling
 from moltwin.cohort.question import listed
-from moltwin.errors import unknown_name
+from moltwin.errors import InputError, unknown_name
 from moltwin.explanations.contributions import owners_of, split_scores
 from moltwin.explanations.result import LOG_HAZARD, LOG_ODDS, Explanation
 from moltwin.models.survival.curves import Curves
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.new_patients import source_tables
-from moltwin.tasks import Runner
+from moltwin.tasks import Runner, fingerprint_of
 
 
 def explain(
@@ -37,8 +37,10 @@ def explain(
     analytes, impute_absent
         As for `Model.predict`.
     """
+    if not isinstance(model, Model):
+        raise InputError("Give a risk model. One from `treatment` has its own `explain` method.")
     if patients is not None:
-        cohort = cohort.take(_ids(cohort, patients))
+        cohort = cohort.take(patient_ids(cohort, patients))
     values, has = model.features(cohort, analytes=analytes, impute_absent=impute_absent)
     ids, inputs = cohort.patients, model.inputs
     names = pd.Index(list(inputs), dtype=object)
@@ -51,14 +53,18 @@ def explain(
     present = np.array([has[name] for name in names], dtype=bool).reshape(-1, len(ids)).T
     owners = owners_of(features.get_indexer(labels), blocks, present)
 
-    base, shares, method = split_scores(model.rule, values, owners, runner or Runner())
+    tables = source_tables(cohort, model.needs, listed(analytes))
+    measured = {name: _measured(model, name, tables.get(name), ids) for name in names}
+    fingerprint = fingerprint_of("explain", model, ids, values, present, measured)
+    runner = (runner or Runner()).for_run(fingerprint)
+
+    base, shares, method = split_scores(model.rule, values, owners, runner)
     zero, one = model.calibration.apply(np.array([0.0, 1.0]))
     shares = np.pad(shares * (one - zero), ((0, 0), (0, len(features) + len(names))))
     own, inferred, _ = np.split(shares, [len(features), len(features) + len(names)], axis=1)
     known = present[:, blocks[first]]
     numeric = np.array([not level for a in inputs.values() for level in a.feature_levels], bool)
     total = model.calibration.apply(model.rule.score(values, np.arange(len(ids))))
-    tables = source_tables(cohort, model.needs, listed(analytes))
     return Explanation(
         model=model,
         scale=LOG_HAZARD if isinstance(model.calibration, Curves) else LOG_ODDS,
@@ -70,12 +76,13 @@ def explain(
         standardised=pd.DataFrame(
             np.where(known & numeric[first], values[first].T, np.nan), ids, features, dtype=float
         ),
-        measured={name: _measured(model, name, tables.get(name), ids) for name in names},
+        measured=measured,
         simulated=cohort.simulated or bool(model.details.get("simulated")),
+        fingerprint=fingerprint,
     )
 
 
-def _ids(cohort: Cohort, asked: str | Sequence[str]) -> list[str]:
+def patient_ids(cohort: Cohort, asked: str | Sequence[str]) -> list[str]:
     spelling = {patient.casefold(): patient for patient in cohort.patients}
     # An id may hold a comma.
     whole = isinstance(asked, str) and asked.casefold() in spelling

@@ -13,6 +13,7 @@ from moltwin.plots.style import BLUE, GREY, INK, ORANGE, canvas, shortened
 TOP = 12
 
 _MOST_DOTS = 400  # in a row; more would only enlarge the file
+_AXIS = "Contribution to the {}; higher is worse"
 _LOW_TO_HIGH = LinearSegmentedColormap.from_list("values", [BLUE, "#d5d9dd", ORANGE])
 
 
@@ -48,9 +49,20 @@ def _bars(table: pd.DataFrame) -> list[tuple[str, float, bool]]:
 def waterfall(subject: tuple[Explanation, str]) -> Figure:
     """From the base at the top to the patient's risk at the bottom."""
     result, patient = subject
-    bars = _bars(result.of(patient))
+    ends = []
+    for name, total in (("Base", result.base), ("This patient", result.total[patient])):
+        chance = f" (risk {result.as_risk(total):.0%})" if result.scale == LOG_ODDS else ""
+        ends.append(f"{name}: {total:.3f}{chance}")
+    axis = f"{result.scale.capitalize()}; higher is worse"
+    return cascade(result.base, _bars(result.of(patient)), ends, axis, patient)
+
+
+def cascade(
+    base: float, bars: list[tuple[str, float, bool]], ends: list[str], axis: str, title: str
+) -> Figure:
+    """Each bar is a label, a change and whether it is hatched. `ends` label the base and sum."""
     figure, axes = canvas(8, 1.5 + 0.27 * len(bars))
-    start = result.base
+    start = base
     for y, (_, change, absent) in enumerate(bars, 1):
         colour = GREY if absent else ORANGE if change > 0 else BLUE
         face, hatch = ("white", "////") if absent else (colour, None)
@@ -59,26 +71,23 @@ def waterfall(subject: tuple[Explanation, str]) -> Figure:
         place = (max(start, start + change), y)
         axes.annotate(f"{change:+.3f}", place, (4, 0), textcoords="offset points", va="center")
         start += change
-    last, ends = len(bars) + 1, []
+    last = len(bars) + 1
     axes.plot([start, start], [last - 1, last], color=GREY, linewidth=0.7, zorder=0)
-    for y, name, total in ((0, "Base", result.base), (last, "This patient", result.total[patient])):
-        chance = f" (risk {result.as_risk(total):.0%})" if result.scale == LOG_ODDS else ""
-        ends.append(f"{name}: {total:.3f}{chance}")
-        axes.plot(total, y, "D", color=INK, markersize=6)
-    axes.axvline(result.base, color=GREY, linewidth=0.8, linestyle=":", zorder=0)
+    axes.plot([base, start], [0, last], "D", color=INK, markersize=6)
+    axes.axvline(base, color=GREY, linewidth=0.8, linestyle=":", zorder=0)
     axes.set_yticks(range(last + 1), [ends[0], *(label for label, _, _ in bars), ends[1]])
     for label in (axes.get_yticklabels()[0], axes.get_yticklabels()[-1]):
         label.set_fontweight("bold")
     axes.use_sticky_edges = False
     axes.margins(x=0.14)
-    axes.set(ylim=(last + 0.7, -0.7), xlabel=f"{result.scale.capitalize()}; higher is worse")
-    axes.set_title(shortened(patient, 50), loc="left")
+    axes.set(ylim=(last + 0.7, -0.7), xlabel=axis)
+    axes.set_title(shortened(title, 50), loc="left")
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     return figure
 
 
-def _strips(shares: pd.DataFrame, labels: list[str], scale: str, values: Any = None) -> Figure:
+def strips(shares: pd.DataFrame, labels: list[str], axis: str, values: Any = None) -> Figure:
     figure, axes = canvas(8, 1.0 + 0.3 * len(labels))
     rows = np.unique(np.linspace(0, len(shares) - 1, _MOST_DOTS).astype(int))
     x = shares.to_numpy()[rows]
@@ -92,7 +101,7 @@ def _strips(shares: pd.DataFrame, labels: list[str], scale: str, values: Any = N
         figure.colorbar(dots, label="Value, in SDs from the training mean", aspect=35)
     axes.axvline(0, color=INK, linewidth=0.7)
     axes.set_yticks(range(len(labels)), labels)
-    axes.set(ylim=(len(labels) - 0.4, -0.6), xlabel=f"Contribution to the {scale}; higher is worse")
+    axes.set(ylim=(len(labels) - 0.4, -0.6), xlabel=axis)
     return figure
 
 
@@ -103,7 +112,7 @@ def by_feature(result: Explanation) -> Figure | None:
     keys = list(zip(top["analyte"], top["feature"], strict=True))
     labels = [f"{shortened(analyte, 16)}: {shortened(feature, 30)}" for analyte, feature in keys]
     values = result.standardised[keys].to_numpy()
-    return _strips(result.contributions[keys], labels, result.scale, values)
+    return strips(result.contributions[keys], labels, _AXIS.format(result.scale), values)
 
 
 def by_analyte(result: Explanation) -> Figure | None:
@@ -111,4 +120,4 @@ def by_analyte(result: Explanation) -> Figure | None:
     if len(names) < 2 or len(result.total) < 2:
         return None
     shares = result.analytes.where(result.unmeasured.isna())[names]
-    return _strips(shares, [shortened(name) for name in names], result.scale)
+    return strips(shares, [shortened(name) for name in names], _AXIS.format(result.scale))

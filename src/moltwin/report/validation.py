@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from moltwin.benefit.result import TreatmentResult
 from moltwin.plots import validation as plots
 from moltwin.plots.style import as_svg
 from moltwin.report.output import write_numbers, write_page
+from moltwin.report.treatment import write_treatment_report
 from moltwin.report.validation_verdict import holds, validation_verdict
 from moltwin.stats.metrics import METRIC_NAMES
 from moltwin.storage.folder import ResultFolder
@@ -21,16 +23,21 @@ _FIGURES = (
 _DIGITS = 10
 
 
+def validation_folder(path: Path, *, overwrite: bool) -> ResultFolder:
+    tables = ("measures", *_TABLES)
+    files = [*(f"{name}.csv" for name in tables), *(f"figures/{f.__name__}.svg" for f in _FIGURES)]
+    return ResultFolder(path, ["report.html", "summary.json", *files], overwrite)
+
+
 def write_validation_report(
-    result: Validation, out: str | Path, *, overwrite: bool = False
+    result: Validation | TreatmentResult, out: str | Path, *, overwrite: bool = False
 ) -> Path:
     """Write report.html, summary.json, the tables and the figures; return the report."""
+    if isinstance(result, TreatmentResult):
+        return write_treatment_report(result, out, overwrite=overwrite)
     out = Path(out)
     tables = {"measures": result.table} | {name: getattr(result, name) for name in _TABLES}
-    files = [*(f"{name}.csv" for name in tables), *(f"figures/{f.__name__}.svg" for f in _FIGURES)]
-    with ResultFolder(out, ["report.html", "summary.json", *files], overwrite).writing(
-        result.fingerprint
-    ):
+    with validation_folder(out, overwrite=overwrite).writing(result.fingerprint):
         write_numbers(out, tables, result.summary(), _DIGITS)
         return write_page(
             out,

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from moltwin.benefit.model import BenefitModel
 from moltwin.cohort import Cohort, Horizon, Outcome, Question, Study, define_study
 from moltwin.cohort.follow_up import NoOutcome
 from moltwin.cohort.names import first_named, plain
@@ -24,9 +25,9 @@ def record_of(model: Model) -> TrainingRecord:
     return model.training
 
 
-def study_for(model: Model, cohort: Cohort, question: Question) -> Study:
+def study_for(model: Model | BenefitModel, cohort: Cohort, question: Question) -> Study:
     """The options given come first, then the model's endpoint, then the cohort's own defaults."""
-    record = record_of(model)
+    record = model.training if isinstance(model, BenefitModel) else record_of(model)
     trained: dict[str, Any] = dict(record.endpoint)
     own: dict[str, Any] = dict(cohort.question)
     given = {key: value for key, value in question.items() if value is not None}

@@ -1,0 +1,151 @@
+"""What benefit is measured in, and an outcome as the estimators' arrays."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from moltwin.arrays import Floats, Mask
+from moltwin.benefit.trial import OutcomeKind, Trial
+from moltwin.cohort import Binary, Continuous, Horizon, Outcome, Survival
+from moltwin.cohort.names import plain, resolve
+from moltwin.errors import InputError
+from moltwin.stats.horizons import require_supported, supported_times
+from moltwin.storage.objects import require, storable
+
+MONTHS = "months"
+POINTS = "percentage points"
+
+_WELCOME = re.compile(
+    r"(^|_)(respon(se|der|ded)s?|orr|p?cr|dcb|remission|alive|living|surviv(al|ed|or)|success\w*"
+    r"|cured?|recover(y|ed)|improve(d|ment)|benefit|healed|free|good|favou?rable)(_|$)"
+)
+_UNWELCOME = re.compile(
+    r"(^|_)(deaths?|dead|died|deceased|mortality|progress\w*|pd|recur\w*|relapse\w*|fail\w*"
+    r"|toxicity|adverse|complications?|pain|event)(_|$)"
+)
+_DENIED = re.compile(r"(^|_)(no|non|not|without|0|false)(_|$)|(?<=_)nonrespon")
+_INSTANT = 1e-6
+
+
+def is_welcome(name: str) -> bool | None:
+    """Whether more of what a name describes is better for the patient; None if it does not say."""
+    words = plain(name)
+    if not (_WELCOME.search(words) or _UNWELCOME.search(words)):
+        return None
+    return bool(_WELCOME.search(words)) != (len(_DENIED.findall(words)) % 2 == 1)
+
+
+@storable("benefit_measure")
+@dataclass(frozen=True)
+class Measure:
+    """The outcome whose difference between the arms is the benefit.
+
+    Attributes
+    ----------
+    kind
+        `binary`, `continuous`, `survival` (the mean time without the event, up to `horizon`) or
+        `horizon` (the chance of reaching it without the event).
+    outcome
+        In words.
+    higher_is_better
+        Of the column's values or, for times, of the time without the event.
+    time_unit
+        `months`, unless the table's times had no stated unit and so are used as they stand.
+    """
+
+    kind: str
+    outcome: str
+    higher_is_better: bool
+    horizon: float | None = None
+    time_unit: str = MONTHS
+
+    def check(self) -> None:
+        require(self.kind in ("binary", "continuous", "survival", "horizon"), "kind of outcome")
+        require((self.horizon is None) == (self.kind in ("binary", "continuous")), "horizon")
+
+    @classmethod
+    def of(
+        cls,
+        outcome: Outcome,
+        arm: Mask,
+        better: str | None = None,
+        horizon: float | None = None,
+        time_unit: str = MONTHS,
+    ) -> Self:
+        high = None if better is None else resolve("--better", better, ("high", "low")) == "high"
+        if horizon is not None and not isinstance(outcome, Survival):
+            raise InputError("--horizon is for a time to event. Leave it out for this outcome.")
+        if isinstance(outcome, Survival | Horizon):
+            timed = isinstance(outcome, Survival)
+            horizon = horizon if isinstance(outcome, Survival) else outcome.months
+            horizon = _supported(outcome, arm, horizon)
+            kind = "survival" if timed else "horizon"
+            return cls(kind, outcome.description, high is not False, horizon, time_unit)
+        if isinstance(outcome, Binary) and outcome.name == "status" != outcome.description[:6]:
+            return cls("binary", outcome.description, high is False)  # as for its times
+        if high is None:
+            said = is_welcome(outcome.description)
+            high = isinstance(outcome, Continuous) if said is None else said
+        kind = "continuous" if isinstance(outcome, Continuous) else "binary"
+        return cls(kind, outcome.description, high)
+
+    @property
+    def is_chance(self) -> bool:
+        return self.kind in ("binary", "horizon")
+
+    @property
+    def unit(self) -> str:
+        """Of a benefit. One of a chance is held as a fraction, and shown in percentage points."""
+        if self.kind == "continuous":
+            return f"units of {self.outcome}"
+        return POINTS if self.is_chance else self.time_unit
+
+    @property
+    def scale(self) -> float:
+        """What turns a benefit into `unit`."""
+        return 100.0 if self.is_chance else 1.0
+
+    @property
+    def quantity(self) -> str:
+        """What each arm's mean is."""
+        if self.kind == "survival":
+            event = self.outcome.removeprefix("the time to ")
+            limit = f"{self.horizon:,g}" + f" {MONTHS}" * (self.time_unit == MONTHS)
+            return f"the mean time before {event}, up to {limit}"
+        lead = {"binary": "the chance of", "horizon": "the chance of no", "continuous": "the mean"}
+        return f"{lead[self.kind]} {self.outcome}".replace("of no the ", "of avoiding the ")
+
+    def trial(self, outcome: Outcome, x: Floats, arm: Mask, *, randomised: bool) -> Trial:
+        high = self.higher_is_better
+        if isinstance(outcome, Binary | Continuous):
+            kind: OutcomeKind = "binary" if isinstance(outcome, Binary) else "continuous"
+            return Trial(x, arm, outcome.data.iloc[:, 0].to_numpy(float), kind, high, randomised)
+        assert self.horizon is not None
+        time, event, horizon = outcome.time, outcome.event, self.horizon
+        if isinstance(outcome, Horizon):
+            # On a clock that stands nearly still until the horizon and then jumps to one, the
+            # restricted mean is the chance of getting there, and censoring keeps its order.
+            reached = outcome.labels == 0
+            time = np.where(reached, 1.0, _INSTANT * time / horizon)
+            event, horizon = event & ~reached, 1.0
+        return Trial(x, arm, time, "survival", high, randomised, event, horizon)
+
+
+def _supported(outcome: Survival | Horizon, arm: Mask, horizon: float | None) -> float:
+    """By default, the last round time at which a tenth of each arm is still followed."""
+    follow_ups = [(outcome.time[rows], outcome.event[rows]) for rows in (arm, ~arm)]
+    if horizon is None:
+        last = min(supported_times(time, event | True).grid[-1] for time, event in follow_ups)
+        step = 10.0 ** (math.floor(math.log10(last)) - 1)
+        return float(f"{math.floor(last / step + 1e-9) * step:.2g}")
+    if not horizon > 0:
+        raise InputError(f"--horizon is {horizon}. Give a number of months above zero.")
+    try:
+        for time, event in follow_ups:
+            require_supported(time, event, horizon)
+    except InputError as error:
+        raise InputError(f"In one arm: {error}") from None
+    return float(horizon)

@@ -1,0 +1,139 @@
+"""A saved model of who gains from which treatment."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from moltwin.arrays import Floats, Mask
+from moltwin.benefit.arms import Arms
+from moltwin.benefit.covariates import Covariates
+from moltwin.benefit.evidence import Evidence
+from moltwin.benefit.explanation import BenefitExplanation, BenefitRule, explained
+from moltwin.benefit.measure import Measure
+from moltwin.benefit.overlap import Overlap
+from moltwin.cohort import Cohort
+from moltwin.explanations.analysis import patient_ids
+from moltwin.prognosis.training_record import TrainingRecord
+from moltwin.storage.archive import write_archive
+from moltwin.storage.objects import require, storable
+from moltwin.tasks import Runner
+
+_log = logging.getLogger(__name__)
+
+OWN = "this patient's benefit"
+OWN_UNSURE = "this patient's benefit, whose interval includes zero"
+AVERAGE = "the better arm overall"
+NEITHER = "no evidence for either arm"
+OUTSIDE = "outside the overlap"
+NO_DATA = "no covariate is known"
+
+
+@storable("benefit_model")
+@dataclass(frozen=True, eq=False, repr=False)
+class BenefitModel:
+    """What `treatment` saves. It holds no patient's id or outcome.
+
+    Attributes
+    ----------
+    importance
+        Each covariate's mean absolute SHAP value in training.
+    training
+        How the outcome was read, and digests by which `validate` leaves out the training patients.
+    details
+        The number of training patients, the seed and the versions.
+    """
+
+    method: str
+    arms: Arms
+    measure: Measure
+    randomised: bool
+    covariates: Covariates
+    rule: BenefitRule
+    overlap: Overlap
+    evidence: Evidence
+    importance: dict[str, float]
+    training: TrainingRecord
+    details: dict[str, Any]
+
+    def check(self) -> None:
+        width = len(self.covariates.columns)
+        require(self.overlap.width == width, "covariates")
+        require(np.isfinite(self.rule.benefit(np.zeros((1, width)))).all(), "rule")
+
+    def __repr__(self) -> str:
+        return f"BenefitModel({self.method}: {self.predicts})"
+
+    @property
+    def predicts(self) -> str:
+        zero, one = self.arms.names
+        return f"the benefit of {one} over {zero}, in {self.measure.quantity}"
+
+    @property
+    def needs(self) -> dict[str, list[str]]:
+        """Every column that it reads, by table."""
+        return self.covariates.needs
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        write_archive(self, Path(path), overwrite=overwrite)
+
+    def predict(
+        self,
+        cohort: Cohort,
+        *,
+        analytes: str | Sequence[str] | None = None,
+        impute_absent: bool = False,
+    ) -> pd.DataFrame:
+        """Each patient's `benefit` of arm 1, its 95% limits, and a `recommendation` if any.
+
+        The recommendation is a value of the arm's column, and `basis` says why it is given or
+        withheld. It depends on that patient alone, and needs neither arms nor outcomes. The
+        options are those of `Model.predict`.
+        """
+        x, present = self.covariates.read(cohort, analytes=analytes, impute_absent=impute_absent)
+        for name, has in present.items():
+            if not has.all():
+                _log.warning("%d of %d patients lack %s.", (~has).sum(), len(cohort), name)
+        missing = ["+".join(n for n in present if not present[n][i]) for i in range(len(cohort))]
+        known = np.any(list(present.values()), axis=0)
+        return self.advise(x, known).set_axis(cohort.patients).assign(missing_analytes=missing)
+
+    def advise(self, x: Floats, known: Mask) -> pd.DataFrame:
+        """The columns of `predict`, from the matrix of covariates and who has any of them."""
+        (low, high), inside = self.rule.interval(x), self.overlap.holds(x)
+        if self.evidence.varies:
+            arm = self.rule.recommends(x).astype(int)
+            basis = np.where(np.where(arm, low > 0, high < 0), OWN, OWN_UNSURE)
+        else:
+            better = self.evidence.better_arm
+            arm = np.full(len(x), -1 if better is None else better)
+            basis = np.full(len(x), NEITHER if better is None else AVERAGE)
+        labels = np.array([*self.arms.labels, None], dtype=object)
+        return pd.DataFrame(
+            {
+                "benefit": self.rule.benefit(x),
+                "benefit_low": low,
+                "benefit_high": high,
+                "recommendation": labels[np.where(inside & known, arm, -1)],
+                "basis": np.select([~known, ~inside], [NO_DATA, OUTSIDE], basis),
+            }
+        )
+
+    def explain(
+        self,
+        cohort: Cohort,
+        *,
+        patients: str | Sequence[str] | None = None,
+        analytes: str | Sequence[str] | None = None,
+        impute_absent: bool = False,
+        runner: Runner | None = None,
+    ) -> BenefitExplanation:
+        """Split each patient's benefit among the covariates. This describes the model alone."""
+        if patients is not None:
+            cohort = cohort.take(patient_ids(cohort, patients))
+        x, _ = self.covariates.read(cohort, analytes=analytes, impute_absent=impute_absent)
+        return explained(self.rule, self.covariates, x, cohort.patients, runner or Runner())

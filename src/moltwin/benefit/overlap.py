@@ -1,0 +1,115 @@
+"""The patients who could have had either arm. Only for them can the arms be compared."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, logit
+
+from moltwin.arrays import Floats, Mask
+from moltwin.benefit.arms import Arms
+from moltwin.benefit.comparison import FEWEST_PER_ARM, Comparison
+from moltwin.benefit.covariates import Covariates
+from moltwin.benefit.lasso import Linear
+from moltwin.benefit.propensity import fit_propensity
+from moltwin.errors import InputError, some
+from moltwin.storage.objects import require, storable
+
+RARE = 0.1  # of an arm's share of the patients: a smaller chance of it is too small
+
+_FALSE_LIMITS = 0.001  # the chance of any limit, were the arms dealt out at random
+
+
+@storable("overlap_limit")
+@dataclass(frozen=True)
+class Limit:
+    """Nobody above (or below) this value of a column had the `lacking` arm."""
+
+    column: int
+    value: float
+    above: bool
+    lacking: int
+
+    def passed(self, x: Floats) -> Mask:
+        return x[:, self.column] > self.value if self.above else x[:, self.column] < self.value
+
+    def in_words(self, covariates: Covariates, arms: Arms) -> str:
+        value = covariates.as_measured(self.column, self.value)
+        side, name = "above" if self.above else "below", covariates.names[self.column]
+        return f"No patient with {name} {side} {value:.3g} had {arms.names[self.lacking]}."
+
+
+@storable("overlap")
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """Patients within every limit, whose `log_odds` of arm 1 give a chance of `low` to `high`."""
+
+    limits: list[Limit]
+    log_odds: Linear
+    low: float
+    high: float
+
+    def check(self) -> None:
+        require(all(0 <= limit.column < self.width for limit in self.limits), "overlap")
+
+    @classmethod
+    def of(cls, comparison: Comparison, covariates: Covariates, x: Floats) -> Self:
+        """After randomisation that is everyone. It refuses arms that do not overlap."""
+        arm, limits = comparison.arm, _limits(x, comparison.arm)
+        within = _within(limits, x)
+        _require_both(comparison, within, covariates, [limit.column for limit in limits])
+        if comparison.randomised:
+            return cls([], Linear(float(logit(arm.mean())), np.zeros(x.shape[1])), 0.0, 1.0)
+        fit, share = fit_propensity(x[within], arm[within]), arm[within].mean()
+        overlap = cls(limits, fit, float(RARE * share), float(1 - RARE * (1 - share)))
+        deciding = np.argsort(-np.abs(fit.coef))[:3].tolist()
+        _require_both(comparison, overlap.holds(x), covariates, deciding)
+        return overlap
+
+    @property
+    def width(self) -> int:
+        return len(self.log_odds.coef)
+
+    def propensity(self, x: Floats) -> Floats:
+        """The chance of arm 1, which is none or certain beyond a limit."""
+        chance: Floats = expit(self.log_odds.predict(x))
+        for limit in self.limits:
+            chance[limit.passed(x)] = 1 - limit.lacking
+        return chance
+
+    def holds(self, x: Floats) -> Mask:
+        chance = self.propensity(x)
+        return (chance >= self.low) & (chance <= self.high)
+
+
+def _within(limits: list[Limit], x: Floats) -> Mask:
+    return ~np.any([np.zeros(len(x), dtype=bool), *(limit.passed(x) for limit in limits)], axis=0)
+
+
+def _limits(x: Floats, arm: Mask) -> list[Limit]:
+    """The ends of each column's range that one arm never reaches, where that is no chance."""
+    limits = []
+    for lacking, above in product((0, 1), (False, True)):
+        own, signed = arm == lacking, x if above else -x
+        edges = signed[own].max(axis=0)
+        beyond = signed > edges
+        chance = (1 - own.mean()) ** beyond.sum(axis=0)
+        for column in np.flatnonzero(chance < _FALSE_LIMITS / (4 * x.shape[1])).tolist():
+            middle = float(edges[column] + signed[beyond[:, column], column].min()) / 2
+            limits.append(Limit(column, middle if above else -middle, above, lacking))
+    return limits
+
+
+def _require_both(
+    comparison: Comparison, inside: Mask, covariates: Covariates, deciding: list[int]
+) -> None:
+    zeros, ones = np.bincount(comparison.arm[inside], minlength=2)
+    if min(zeros, ones) < FEWEST_PER_ARM or inside.mean() < RARE:
+        names = dict.fromkeys(covariates.columns[column][1] for column in deciding)
+        raise InputError(
+            f"{comparison.study.cohort.source}: there is no overlap between the arms. The arm "
+            f"follows almost wholly from {some(names)}, and only {zeros + ones} of {len(inside)} "
+            "patients could have had either, so the treatment's effect cannot be told from that "
+            "difference. Add comparable patients or, if a column only restates the arm, --exclude it."
+        )
