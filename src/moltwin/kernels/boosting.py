@@ -97,15 +97,15 @@ def boost(
         for i in range(n):
             rounded[fit, i] = np.int32(weights[fit, i] * units[fit] + 0.5)
     sums, totals = np.empty(width * span, np.int64), np.empty(2 * width, np.int64)
-    packed, terms, node = np.empty(n, np.int64), np.empty(n + 1, np.int64), np.empty(n, np.uint8)
-    rows, places = np.empty(n + 1, np.uint32), np.empty(n + 1, np.uint32)
+    packed, node = np.empty(n, np.int64), np.empty(n, np.uint8)
+    rows, bag = np.empty(n + 1, np.uint32), np.empty(n + 1, np.uint32)
     counted = np.empty(2 * width, np.uint8)
     limit, best = np.uint32(row_fraction * _LOW), 0
 
     for turn in range(rounds):
         loss = 0.0
         for fit in range(fits):
-            key = np.intp(_draw(seed, turn * fits + fit))
+            key = int(_draw(seed, turn * fits + fit)) & _LOW
             for k in range(n_columns):
                 other = k + np.intp(_draw(~key, k)) % (p - k)
                 order[k], order[other] = order[other], order[k]
@@ -121,20 +121,34 @@ def boost(
             totals[1], counted[1] = total, 1
             least, ridge = max(min_leaf * units[fit] * 0.9999, 1.0), l2 * units[fit]
 
+            drawn = 0
+            for i in range(n):
+                bag[np.uintp(drawn)] = i
+                drawn += packed[i] != 0
+
             for level in range(depth):
                 first, m = 1 << level, 0
-                for i in range(n):
-                    rows[np.uintp(m)] = i
-                    m += counted[node[i]] & (packed[i] != 0)
-                for r in range(m):
-                    terms[r], places[r] = packed[rows[r]], node[rows[r]] * span
-                for k in range(n_columns):
-                    column, start, count = codes[order[k]], starts[order[k]], bins[order[k]]
-                    for at in range(first, 2 * first):
-                        for code in range(at * span + start, at * span + start + count):
-                            sums[np.uintp(code)] = 0
+                for r in range(drawn):
+                    rows[np.uintp(m)] = bag[r]
+                    m += counted[node[bag[r]]]
+                for at in range(first * span, 2 * first * span):
+                    sums[np.uintp(at)] = 0
+                # Three features at once, so that additions to one bin need not wait for each other.
+                for k in range(0, n_columns, 3):
+                    a, b, c = (
+                        order[k],
+                        order[min(k + 1, n_columns - 1)],
+                        order[min(k + 2, n_columns - 1)],
+                    )
+                    one, two, three = starts[a], starts[b], starts[c]
                     for r in range(m):
-                        sums[np.uintp(start + places[r] + column[rows[r]])] += terms[r]
+                        row = rows[r]
+                        term, place = packed[row], node[row] * span
+                        sums[np.uintp(place + one + codes[np.uintp(a), row])] += term
+                        if k + 1 < n_columns:
+                            sums[np.uintp(place + two + codes[np.uintp(b), row])] += term
+                        if k + 2 < n_columns:
+                            sums[np.uintp(place + three + codes[np.uintp(c), row])] += term
                 for at in range(first, 2 * first):
                     total = totals[at]
                     bar = (1 + _FEWEST) * float(total >> 32) ** 2 / ((total & _LOW) + ridge + 1e-9)

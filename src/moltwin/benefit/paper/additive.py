@@ -97,7 +97,7 @@ def fit_additive(terms: list[Term], sample: Sample, loss: Loss) -> tuple[Additiv
 
     As in mgcv, Poisson and logistic losses of a yes-or-no outcome take UBRE, and all else GCV.
     """
-    y, w = sample.y, sample.weights
+    y, w = sample.response(loss), sample.weights
     design = np.concatenate([np.ones((1, len(y))), *(term.basis for term in terms)]) * sample.sign
     curved = [j for j, term in enumerate(terms) if len(term.bends)]
     starts = np.cumsum([1] + [len(term.basis) for term in terms])
@@ -105,11 +105,13 @@ def fit_additive(terms: list[Term], sample: Sample, loss: Loss) -> tuple[Additiv
     for k, j in enumerate(curved):
         owner[starts[j] + 1 : starts[j + 1]] = k
     ridge, known_scale = _RIDGE * float(w.mean()), sample.binary and loss != "squared"
-    log_penalties, coef = np.zeros(len(curved)), np.zeros(len(design))
+    log_penalties = np.zeros(len(curved))
     link, mean = np.zeros(len(y)), np.empty(len(y))
     before = evaluate(FAMILIES[loss], link, y, y, w, mean)
     for attempt in range(_MOST_STEPS):
-        variance = {"squared": 1.0, "poisson": mean + 1e-9}.get(loss, mean * (1 - mean) + 1e-9)
+        variance: Floats | float = 1.0
+        if loss != "squared":
+            variance = (mean if loss == "poisson" else mean * (1 - mean)) + 1e-9
         root = np.sqrt(w * variance)
         rooted, response = design * root, root * (link + (y - mean) / variance)
         stride = _STRIDES[attempt] if attempt < len(_STRIDES) else 0.0

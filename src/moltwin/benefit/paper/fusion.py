@@ -69,7 +69,7 @@ class PaperRule:
         benefit, half, most = (
             self.benefit(x),
             _Z * np.maximum(spread, self.error),
-            self.scorers[0].unit,
+            self.scorers[0].widest,
         )
         return np.maximum(benefit - half, -most), np.minimum(benefit + half, most)
 

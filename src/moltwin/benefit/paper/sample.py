@@ -1,4 +1,4 @@
-"""The patients as the weighting scorers see them: matched or weighted, with harm from 0 to 1."""
+"""The patients as the weighting scorers see them: matched or weighted, with a scaled outcome."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from moltwin.arrays import Floats, Indices, Mask
+from moltwin.benefit.lasso import Loss
 from moltwin.benefit.matching import match_by_nomination
 from moltwin.benefit.propensity import fit_propensity, inverse_weights
 from moltwin.benefit.trial import Trial
@@ -24,7 +25,8 @@ _FEWEST = 10  # in each arm
 class Sample:
     """`sign` is 1 in arm 1 and -1 in arm 0. `y` is lower when better, and 1 of it is one `unit`.
 
-    Matched patients share a `pair`. With a `time`, `y` marks events instead, for the Cox loss.
+    Unless it is `binary`, `y` is centred and lies within a half of zero. With a `time` it marks
+    events instead, for the Cox loss. Matched patients share a `pair`.
     """
 
     x: Floats
@@ -42,6 +44,15 @@ class Sample:
     @property
     def nbytes(self) -> int:
         return self.x.nbytes
+
+    @property
+    def widest(self) -> float:
+        """The outcome's range, which no benefit can exceed."""
+        return abs(self.unit) if self.binary or self.time is not None else self.unit / 2
+
+    def response(self, loss: Loss) -> Floats:
+        """`y`, with any centre moved to what a score of zero predicts, which adds least noise."""
+        return self.y if self.binary else self.y + {"logistic": 0.5, "poisson": 1.0}.get(loss, 0.0)
 
     def take(self, rows: Indices | Mask) -> Self:
         return replace(
@@ -103,21 +114,25 @@ def sample_of(trial: Trial, adjustment: Adjustment, *, cox: bool = False) -> Sam
             propensity = np.full(len(rows), 0.5)
             _require_both_arms(trial.arm, "matched in")
     weights, sign = inverse_weights(propensity, trial.arm), 2.0 * trial.arm - 1
-    y, low, high = trial.y.astype(float), 0.0, 1.0
-    if trial.kind == "continuous":
-        low, high = float(y.min()), float(y.max())
-    elif trial.event is not None and trial.horizon is not None:
+    y = trial.y.astype(float)
+    if trial.kind == "binary":
+        return Sample(
+            trial.x, sign, 1 - y if trial.higher_is_better else y, weights, pair, 1.0, True
+        )
+    width = float(np.ptp(y)) or 1.0
+    if trial.event is not None and trial.horizon is not None:
         if cox:
-            unit = trial.horizon if trial.higher_is_better else -trial.horizon
-            return Sample(trial.x, sign, 1.0 * trial.event, weights, pair, unit, False, y)
+            unit = float(trial.horizon if trial.higher_is_better else -trial.horizon)
+            return Sample(trial.x, sign, trial.event.astype(float), weights, pair, unit, False, y)
         for own in (trial.arm, ~trial.arm):
             # An arm's follow-up may end before the horizon, and its curve is then carried on flat.
             reach = min(trial.horizon, y[own].max())
             weights[own] *= horizon_weights(y[own], trial.event[own], reach)
-        y, high = np.where(trial.event, np.minimum(y, trial.horizon), trial.horizon), trial.horizon
-    unit = (high - low) or 1.0
-    harm = (high - y if trial.higher_is_better else y - low) / unit
-    sample = Sample(trial.x, sign, harm, weights, pair, unit, trial.kind == "binary")
+        y, width = np.where(trial.event, np.minimum(y, trial.horizon), trial.horizon), trial.horizon
+    harm = (
+        (y - np.average(y, weights=weights)) / (2 * width) * (-1 if trial.higher_is_better else 1)
+    )
+    sample = Sample(trial.x, sign, harm, weights, pair, 2.0 * width, False)
     _require_both_arms(trial.arm[weights > 0], "followed to an event or the horizon in")
     return sample.take(weights > 0)
 
@@ -126,6 +141,6 @@ def _require_both_arms(arm: Mask, how: str) -> None:
     fewest = min(arm.sum(), (~arm).sum())
     if fewest < _FEWEST:
         raise InputError(
-            f"The paper's method needs {_FEWEST} patients {how} each arm, and one arm has {fewest}. "
+            f"The paper's method needs {_FEWEST} patients {how} each arm, and one has {fewest}. "
             "Use the default method, or a larger cohort whose arms are more alike."
         )

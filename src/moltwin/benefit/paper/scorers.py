@@ -48,6 +48,7 @@ class Scorer:
     columns: Indices
     score: Linear | Additive | Trees
     unit: float
+    widest: float
     hazard: Floats | None = None
 
     def benefit(self, x: Floats) -> Floats:
@@ -60,7 +61,7 @@ class Scorer:
             harm = np.tanh(f / 2)
         else:
             harm = 2 * (np.sinh(f) if LOSSES[self.name] == "poisson" else f)
-        benefit: Floats = -self.unit * np.clip(harm, -1, 1)
+        benefit: Floats = np.clip(-self.unit * harm, -self.widest, self.widest)
         return benefit
 
     def recommends(self, x: Floats) -> Mask:
@@ -93,11 +94,11 @@ class Fitter:
     def fit(self, name: str, columns: Indices) -> tuple[Scorer, Floats]:
         """The scorer, and its score for the sample's patients. With no columns it is constant."""
         sample, loss = self._sample, LOSSES[name]
-        x, y, weights = sample.x[:, columns], sample.y, sample.weights
+        x, y, weights = sample.x[:, columns], sample.response(loss), sample.weights
         score: Linear | Additive | Trees
         if name.endswith("additive"):
             score, fitted = fit_additive([self.term(j) for j in columns], sample, loss)
-            return Scorer(name, columns, score, sample.unit), fitted
+            return Scorer(name, columns, score, sample.unit, sample.widest), fitted
         if name == "boosted_trees" and len(columns):
             binned, folds = self._binned.only(columns), self._tree_folds
             score = fit_trees(binned, sample.sign * y, weights, _TREES, self._seed, folds=folds)
@@ -107,7 +108,9 @@ class Fitter:
                 x, y, weights, loss, folds=folds, multiplier=sign, time=sample.time
             ).fit
         fitted = score.predict(x)
-        return Scorer(name, columns, score, sample.unit, _baseline(sample, fitted)), fitted
+        return Scorer(
+            name, columns, score, sample.unit, sample.widest, _baseline(sample, fitted)
+        ), fitted
 
 
 def _baseline(sample: Sample, scores: Floats) -> Floats | None:

@@ -29,13 +29,13 @@ def select(sample: Sample, repeat: Repeat) -> Floats:
     folds, p = sample.folds(repeat.folds, repeat.seed), sample.x.shape[1]
     tally = np.zeros((len(SCORERS), p + 1))
     for fold in range(folds.max() + 1):
-        candidates = np.sort(sample.take(folds != fold).strongest()[:MOST_CANDIDATES])
+        candidates = sample.take(folds != fold).strongest()[:MOST_CANDIDATES]
         narrow = replace(sample, x=sample.x[:, candidates])
         train, held = narrow.take(folds != fold), narrow.take(folds == fold)
         fitter = Fitter(train, derive_seed(repeat.seed, fold))
         for own, name in zip(tally, SCORERS, strict=True):
             rng = np.random.default_rng(derive_seed(repeat.seed, fold, name))
-            chosen, fits = _forward(name, fitter, train, held, rng.permutation(len(candidates)))
+            chosen, fits = _forward(name, fitter, train, held, rng.permutation(len(candidates))[:1])
             own[candidates[chosen]] += 1
             own[p] += fits
     tally[:, :p] /= folds.max() + 1
@@ -43,12 +43,12 @@ def select(sample: Sample, repeat: Repeat) -> Floats:
 
 
 def _forward(
-    name: str, fitter: Fitter, train: Sample, held: Sample, order: Indices
+    name: str, fitter: Fitter, train: Sample, held: Sample, start: Indices
 ) -> tuple[Indices, int]:
-    """A covariate joins if both training effects pass their bars, which the held-out fold resets."""
-    chosen, bars, fits = order[:1], np.zeros(2), 0
+    """A covariate joins if both training effects pass their bars, which `held` then resets."""
+    chosen, bars, fits = start, np.zeros(2), 0
     most = np.clip(len(train) // _PATIENTS_PER_COVARIATE, 2, _MOST_CHOSEN)
-    for candidate in order[1:]:
+    for candidate in np.delete(np.arange(train.x.shape[1]), start):
         stop_if_cancelled()
         scorer, scores = fitter.fit(name, np.append(chosen, candidate))
         fits += 1
