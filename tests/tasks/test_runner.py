@@ -3,9 +3,20 @@ import threading
 import time
 
 import numpy as np
+import psutil
 import pytest
 
-from moltwin.tasks import Cancelled, Runner, Task, TerminalProgress, derive_seed, stop_if_cancelled
+from moltwin.tasks import (
+    Cancelled,
+    Runner,
+    Task,
+    TerminalProgress,
+    WorkerError,
+    derive_seed,
+    stop_if_cancelled,
+)
+from tests.tasks import probes
+from tests.tasks.probes import LONG_TASKS
 
 TASKS = [Task(f"task {i}", i) for i in range(8)]
 
@@ -69,15 +80,9 @@ def test_seeds_depend_on_the_seed_and_every_name():
     assert len(seeds) == 12
 
 
-LONG_TASKS = [Task(f"task {i}", i, cost=1e4) for i in range(4)]
-
-
 def test_long_work_goes_to_processes_unless_the_data_is_large():
-    def where(*_):
-        return os.getpid()
-
-    assert os.getpid() not in Runner(2).map(where, None, LONG_TASKS, "x")
-    assert set(Runner(2).map(where, np.zeros(10**7), LONG_TASKS, "x")) == {os.getpid()}
+    assert os.getpid() not in Runner(2).map(probes.where, None, LONG_TASKS, "x")
+    assert set(Runner(2).map(probes.where, np.zeros(10**7), LONG_TASKS, "x")) == {os.getpid()}
 
 
 def test_cancelling_does_not_wait_for_busy_processes():
@@ -85,3 +90,20 @@ def test_cancelling_does_not_wait_for_busy_processes():
     threading.Timer(0.5, cancel.set).start()
     with pytest.raises(Cancelled):
         Runner(2, cancel=cancel).map(lambda *_: time.sleep(3600), None, LONG_TASKS, "x")
+
+
+def test_processes_get_the_data_once_and_survive_a_death(tmp_path):
+    data = probes.Watched(tmp_path)
+    with Runner(2) as runner:
+        used = {pid for _ in range(3) for pid in runner.map(probes.where, data, LONG_TASKS, "x")}
+        assert data.unpackers() == sorted(used)
+        assert set(runner.map(probes.blas_threads, data, LONG_TASKS, "x")) == {1}
+        squares = runner.map(probes.square_or_die_once, tmp_path, LONG_TASKS, "x")
+    assert (tmp_path / "died").exists()
+    assert squares == [i * i for i in range(12)]
+    assert not any(map(psutil.pid_exists, used))
+
+
+def test_a_task_that_always_kills_its_worker_is_given_up():
+    with pytest.raises(WorkerError, match="memory"):
+        Runner(2).map(lambda _, i: i or os._exit(1), None, LONG_TASKS[:2], "x")

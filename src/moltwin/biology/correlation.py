@@ -27,12 +27,12 @@ from moltwin.enrichment.membership import MAX_SIZE, Membership
 from moltwin.enrichment.model_genes import importances, leading
 from moltwin.enrichment.overlap import MIN_SIZE, Draw, overlaps
 from moltwin.errors import InputError, some
-from moltwin.pathways.gene_sets import GeneSets, digest, locate_genes
+from moltwin.pathways.gene_sets import GeneSets, locate_genes
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.result import SearchResult
 from moltwin.stats.inference import q_values
-from moltwin.tasks import Runner
-from moltwin.version import __version__, versions
+from moltwin.tasks import Runner, digest, fingerprint_of
+from moltwin.version import versions
 
 MAX_PAIRS = 10**10
 
@@ -150,7 +150,7 @@ def correlate(
         of_genes = max((1, 0), key=lambda side: len(locate_genes(genes, names[side])))
         members = Membership.required(sets, names[of_genes], MIN_SIZE, MAX_SIZE)
         settings["gene_sets"], hashes["gene_sets"] = label_of(gene_sets), digest(sets)
-    runner = (runner or Runner()).for_run(digest((__version__, "correlate", settings, hashes)))
+    runner = (runner or Runner()).for_run(fingerprint_of("correlate", settings, hashes))
 
     sides = [Side.of(table) for table in tables.values()]
     limit = 1.0 if n_pairs <= MAX_KEPT else max(fdr, _LOOSE)

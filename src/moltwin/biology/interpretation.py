@@ -19,14 +19,14 @@ from moltwin.enrichment.model_genes import draws, leading, of_genes
 from moltwin.enrichment.overlap import MIN_SIZE, overlaps
 from moltwin.errors import InputError
 from moltwin.groups.comparisons import compare_groups
-from moltwin.pathways.gene_sets import GeneSets, digest
+from moltwin.pathways.gene_sets import GeneSets
 from moltwin.prepare.preparation import feature_names
 from moltwin.prognosis.importance import TOP_FEATURES
 from moltwin.prognosis.problem import Problem
 from moltwin.prognosis.result import SearchResult
 from moltwin.stats.groups import GroupTest, fisher
 from moltwin.stats.log_rank import log_rank
-from moltwin.tasks import Runner, derive_seed
+from moltwin.tasks import Runner, derive_seed, digest, fingerprint_of
 
 MAX_MAPPED = 3000  # distances take memory in the square of the patients
 
@@ -105,7 +105,7 @@ def interpret(
         seed=settings.seed,
         input_hashes={"gene_sets": digest(sets)},
         search=result.fingerprint,
-        fingerprint=digest((result.fingerprint, sets)),
+        fingerprint=fingerprint_of("biology", result.fingerprint, sets),
     )
 
 

@@ -202,7 +202,8 @@ def tally_pairs(first: Side, second: Side, limit: float, runner: Runner, label: 
     tiles = [(a, b) for a in _slices(len(first.ranks)) for b in _slices(len(second.ranks))]
     count = min(8, -(-len(tiles) // 4))
     tasks = [Task(str(at), tiles[at::count], 20.0 * len(tiles[at::count])) for at in range(count)]
-    total, *others = runner.map(_strip, _Job(first, second, limit), tasks, label)
+    job = _Job(first, second, limit)
+    total, *others = runner.within(job).map_resumable(_strip, job, tasks, label)
     for other in others:
         total.n_tested += other.n_tested
         total.histogram += other.histogram

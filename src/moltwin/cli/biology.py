@@ -7,7 +7,15 @@ from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
 from moltwin.cli.messages import tell
-from moltwin.cli.options import CohortPath, Jobs, Overwrite, asks, refuse_results_among_data
+from moltwin.cli.options import (
+    CohortPath,
+    Jobs,
+    Overwrite,
+    Scheduler,
+    asks,
+    refuse_results_among_data,
+)
+from moltwin.cli.running import running
 
 commands = Typer()
 
@@ -49,6 +57,7 @@ def correlate(
     fdr: Annotated[float, Option(metavar="RATE", help="The false discovery rate.")] = 0.05,
     out: ReportFolder = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
@@ -56,22 +65,28 @@ def correlate(
 
     With --gene-sets, the report also says which sets the correlated genes belong to.
     """
-    from moltwin.report.correlation import correlation_verdict, write_correlation_report
+    from moltwin.report.correlation import (
+        correlation_folder,
+        correlation_verdict,
+        write_correlation_report,
+    )
     from moltwin.saved import load_risk_model
 
     if out:
         refuse_results_among_data(out, cohort)
-    result = mt.correlate(
-        mt.read(cohort),
-        first,
-        second,
-        features=features,
-        model=load_risk_model(model) if model else None,
-        top=top,
-        gene_sets=gene_sets,
-        fdr=fdr,
-        where=question["where"],
-        runner=mt.Runner(jobs, mt.TerminalProgress()),
-    )
-    report = write_correlation_report(result, out, overwrite=overwrite) if out else None
+    folder = correlation_folder(out, overwrite=overwrite) if out else None
+    with running(jobs, scheduler, folder) as runner:
+        result = mt.correlate(
+            mt.read(cohort),
+            first,
+            second,
+            features=features,
+            model=load_risk_model(model) if model else None,
+            top=top,
+            gene_sets=gene_sets,
+            fdr=fdr,
+            where=question["where"],
+            runner=runner,
+        )
+        report = write_correlation_report(result, out, overwrite=overwrite) if out else None
     show(result.pairs, correlation_verdict(result), result.notes, report)

@@ -10,11 +10,13 @@ from moltwin.cli.options import (
     CohortPath,
     Jobs,
     Overwrite,
+    Scheduler,
     Seed,
     asks,
     read_pooled,
     refuse_results_among_data,
 )
+from moltwin.cli.running import running
 
 commands = Typer()
 
@@ -71,6 +73,7 @@ def pathways(
     ] = 100,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
@@ -87,26 +90,26 @@ def pathways(
     )
     from moltwin.storage.tables import to_csv
 
-    runner = mt.Runner(jobs, mt.TerminalProgress())
     if out:
         refuse_results_among_data(out, cohort)
-        claim = pathway_folder(out, overwrite=overwrite).claim
-        runner = mt.Runner(jobs, runner.progress, on_start=claim)
     sets = read_gmt(gmt)
-    result = pathway_scores(
-        mt.read(cohort),
-        sets,
-        analyte,
-        where=question["where"],
-        scale=scale,
-        refits=refits,
-        seed=seed,
-        runner=runner,
-    )
+    folder = pathway_folder(out, overwrite=overwrite) if out else None
+    with running(jobs, scheduler, folder) as runner:
+        result = pathway_scores(
+            mt.read(cohort),
+            sets,
+            analyte,
+            where=question["where"],
+            scale=scale,
+            refits=refits,
+            seed=seed,
+            runner=runner,
+        )
+        report = write_pathway_report(result, out, overwrite=overwrite) if out else None
     lines = [" ".join(pathway_verdict(result)), f"Values were {result.preparation}."]
     lines += [f"Note: {note}" for note in result.notes]
-    if out:
-        lines.append(f"Report: {write_pathway_report(result, out)}")
+    if report:
+        lines.append(f"Report: {report}")
     elif result.scores.shape[1] < len(sets):
         lines.append("Add --out DIR to list the sets that were not scored, with the reasons.")
     echo("\n".join(lines), err=True)

@@ -12,10 +12,12 @@ from moltwin.cli.options import (
     Jobs,
     OutFolder,
     Overwrite,
+    Scheduler,
     Seed,
     asks,
     refuse_results_among_data,
 )
+from moltwin.cli.running import running
 
 if TYPE_CHECKING:
     from moltwin.signatures.result import Signature, SignatureScores
@@ -79,12 +81,18 @@ def score(
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
     """Print each signature's hazard or odds ratio, and its place among random ones, as CSV."""
+    from moltwin.report.signatures import signature_folder
+
     if out:
         refuse_results_among_data(out, cohort)
-    runner = mt.Runner(jobs, mt.TerminalProgress())
     question |= {"down": down, "analyte": analyte, "random": random, "seed": seed}
-    _present(mt.score_signature(genes, mt.read(cohort), runner=runner, **question), out, overwrite)
+    folder = signature_folder(out, overwrite=overwrite) if out else None
+    with running(jobs, scheduler, folder) as runner:
+        _present(
+            mt.score_signature(genes, mt.read(cohort), runner=runner, **question), out, overwrite
+        )

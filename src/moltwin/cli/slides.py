@@ -8,7 +8,8 @@ from typer import Argument, Option, Typer, echo
 import moltwin as mt
 from moltwin.cli import nuclei as nuclei_commands
 from moltwin.cli import tumour as tumour_commands
-from moltwin.cli.options import Overwrite, Seed, UnusedJobs, UnusedSeed
+from moltwin.cli.options import Overwrite, Scheduler, Seed, UnusedJobs, UnusedSeed
+from moltwin.cli.running import running
 from moltwin.errors import InputError
 
 commands = Typer()
@@ -74,6 +75,7 @@ def features(
     qupath: Annotated[bool, Option("--qupath", help="Also write outlines as GeoJSON.")] = False,
     seed: Seed = 0,
     jobs: Annotated[int | None, _option("N", "Workers; all cores, up to 6, by default.")] = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write 819 features of each patient's nuclei, as a table for a cohort folder.
@@ -85,33 +87,29 @@ def features(
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError(f"--out is {out}. Name a CSV file, such as my_cohort/pathology.csv.")
     report = out.with_name(f"{out.stem}_report")
-
-    def claim(fingerprint: str) -> None:
-        if not overwrite:  # otherwise the old results stay until there are new ones
-            slide_folder(report, out, overwrite=False).claim(fingerprint)
-
     count: Any = int(tiles) if tiles and tiles.isdecimal() else tiles and tiles.lower()
-    result = mt.slide_features(
-        folder,
-        mpp=mpp,
-        manifest=manifest,
-        pattern=pattern,
-        regions=regions,
-        classes=classes or (),
-        tiles=count,
-        stain_matching=stain_matching,
-        stain_reference=stain_reference,
-        nuclei=nuclei,
-        nuclei_model=nuclei_model,
-        tumour_masks=tumour_masks,
-        tumour_model=tumour_model,
-        cohort=mt.read(cohort) if cohort else None,
-        by=by or (),
-        qupath=qupath,
-        seed=seed,
-        runner=mt.Runner(jobs, mt.TerminalProgress(), report / ".moltwin" / "tiles", claim),
-    )
-    page = mt.write_slide_report(result, report, table=out, overwrite=overwrite)
+    with running(jobs, scheduler, slide_folder(report, out, overwrite=overwrite)) as runner:
+        result = mt.slide_features(
+            folder,
+            mpp=mpp,
+            manifest=manifest,
+            pattern=pattern,
+            regions=regions,
+            classes=classes or (),
+            tiles=count,
+            stain_matching=stain_matching,
+            stain_reference=stain_reference,
+            nuclei=nuclei,
+            nuclei_model=nuclei_model,
+            tumour_masks=tumour_masks,
+            tumour_model=tumour_model,
+            cohort=mt.read(cohort) if cohort else None,
+            by=by or (),
+            qupath=qupath,
+            seed=seed,
+            runner=runner,
+        )
+        page = mt.write_slide_report(result, report, table=out, overwrite=overwrite)
     problems = [f"Left out {name}: {why}" for name, why in result.left_out.items()]
     lines = [" ".join(slide_verdict(result)), *problems[:_SHOWN_PROBLEMS]]
     if len(problems) > _SHOWN_PROBLEMS:

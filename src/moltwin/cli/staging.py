@@ -12,12 +12,14 @@ from moltwin.cli.options import (
     Jobs,
     OutFolder,
     Overwrite,
+    Scheduler,
     Seed,
     UnusedJobs,
     UnusedSeed,
     asks,
     refuse_results_among_data,
 )
+from moltwin.cli.running import running
 from moltwin.errors import InputError
 
 commands = Typer()
@@ -139,6 +141,7 @@ def fit(
     cv: Annotated[str | None, Option(metavar="FOLDSxREPEATS", help="Such as 5x3.")] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     **question: Any,
 ) -> None:
@@ -152,12 +155,11 @@ def fit(
     from moltwin.storage.tables import to_csv
 
     refuse_results_among_data(out, cohort)
-    claim = staging_folder(out, overwrite=overwrite).claim
-    result = fit_staging(
-        mt.read(cohort), features=features, keep=keep, columns=_pairs("--column", column),
-        edition=edition, stages=stages, by=by, cv=cv, seed=seed,
-        runner=mt.Runner(jobs, mt.TerminalProgress(), on_start=claim), **question,
-    )  # fmt: skip
-    report = write_staging_report(result, out)
+    with running(jobs, scheduler, staging_folder(out, overwrite=overwrite)) as runner:
+        result = fit_staging(
+            mt.read(cohort), features=features, keep=keep, columns=_pairs("--column", column),
+            edition=edition, stages=stages, by=by, cv=cv, seed=seed, runner=runner, **question,
+        )  # fmt: skip
+        report = write_staging_report(result, out, overwrite=overwrite)
     echo(to_csv(result.comparison, digits=DIGITS), nl=False)
     tell(staging_verdict(result), result.notes, report)

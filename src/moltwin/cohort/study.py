@@ -70,6 +70,12 @@ class Study:
                 digests[name] = hashlib.sha256(repr((analyte, sources)).encode()).hexdigest()
         return digests
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """All that sets it apart from another study, for a run's fingerprint."""
+        asked = {key: value for key, value in sorted(self.question.items()) if value is not None}
+        return asked, self.hashes, self.predictors, self.outcome
+
 
 def table_digest(table: pd.DataFrame, kind: str = "") -> str:
     digest = hashlib.sha256(repr((kind, list(table.index), list(table.columns))).encode())

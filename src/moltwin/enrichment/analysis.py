@@ -14,11 +14,10 @@ from moltwin.enrichment.model_genes import draws
 from moltwin.enrichment.result import Enrichment
 from moltwin.enrichment.subjects import Genes, Listed, Ranked
 from moltwin.errors import InputError
-from moltwin.pathways.gene_sets import GeneSets, digest
+from moltwin.pathways.gene_sets import GeneSets
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.result import SearchResult
-from moltwin.tasks import Runner
-from moltwin.version import __version__
+from moltwin.tasks import Runner, digest, fingerprint_of
 
 _CURVES = 6
 _MANY_TIES = 0.1
@@ -109,7 +108,7 @@ def enrich(
     settings |= {"min_size": least if min_size is None else min_size, "max_size": max_size}
     tested = Membership.required(sets, names, settings["min_size"], max_size)
     hashes = subject.hashes | {"gene_sets": digest(sets)}
-    runner = (runner or Runner()).for_run(digest((__version__, "enrich", settings, hashes)))
+    runner = (runner or Runner()).for_run(fingerprint_of("enrich", settings, hashes))
     return Enrichment(
         subject=subject.subject,
         collection=label_of(gene_sets),

@@ -113,7 +113,9 @@ def score_sets(
         Task(str(at), (derive_seed(seed, "gsea", at), min(_BATCH, permutations - at)), cost)
         for at in range(0, permutations if sets.members else 0, _BATCH)
     ]
-    nulls = (runner or Runner()).map(_null, _Job(ranking, sets, weighted), tasks, "Shuffling")
+    job = _Job(ranking, sets, weighted)
+    runner = (runner or Runner()).within(job, seed, permutations)
+    nulls = runner.map_resumable(_null, job, tasks, "Shuffling")
     null = np.vstack([np.empty((0, len(es)), np.float32), *nulls])
     nes, p_values, q_values = significance(es.astype(np.float32), null)
     edges = []

@@ -19,9 +19,10 @@ from moltwin.enrichment.model_genes import importances, leading, of_genes
 from moltwin.enrichment.rankings import one_score_each, read_ranking
 from moltwin.errors import InputError, some
 from moltwin.pathways.analyte import choose_source
-from moltwin.pathways.gene_sets import digest, locate_genes
+from moltwin.pathways.gene_sets import locate_genes
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.result import SearchResult
+from moltwin.tasks import digest
 
 Genes = str | Path | Iterable[str]
 Sets = dict[str, list[str]]

@@ -34,7 +34,9 @@ def split_scores(
         rows = slice(at, at + _PATIENTS_PER_TASK)
         cost = _MILLISECONDS_EACH * len(owners[rows])
         tasks.append(Task(str(at), (values.T[rows], owners[rows]), cost))
-    found = np.concatenate(runner.map(_some_patients, (walk, width, seed), tasks, "Explaining"))
+    found = np.concatenate(
+        runner.map_resumable(_some_patients, (walk, width, seed), tasks, "Explaining")
+    )
     few = all(len(np.unique(own)) <= MOST_EXACT for own in owners)
     return base, found, "shapley" if few else "sampled shapley"
 

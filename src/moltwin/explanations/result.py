@@ -1,6 +1,5 @@
 """What `explain` returns."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,6 +48,7 @@ class Explanation:
     standardised: pd.DataFrame
     measured: Mapping[str, pd.DataFrame]
     simulated: bool
+    fingerprint: str
 
     def __repr__(self) -> str:
         patients, features = self.contributions.shape
@@ -124,11 +124,6 @@ class Explanation:
     @cached_property
     def input_hashes(self) -> dict[str, str]:
         return {name: table_digest(table) for name, table in self.measured.items()}
-
-    @cached_property
-    def fingerprint(self) -> str:
-        identity = ("explain", table_digest(self.contributions), self.base, self.input_hashes)
-        return hashlib.sha256(repr(identity).encode()).hexdigest()
 
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""

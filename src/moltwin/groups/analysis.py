@@ -1,6 +1,5 @@
 """`describe_groups`: how do these groups of patients differ?"""
 
-import hashlib
 from collections.abc import Sequence
 from copy import copy
 from typing import Any, Unpack
@@ -27,8 +26,7 @@ from moltwin.groups.survival import survival_by_group
 from moltwin.groups.values import choose_analyte, comparable
 from moltwin.pathways.gene_sets import GeneSets
 from moltwin.stats.inference import q_values
-from moltwin.tasks import Runner
-from moltwin.version import __version__
+from moltwin.tasks import Runner, digest, fingerprint_of
 
 MOST_COLUMNS = 100
 
@@ -96,13 +94,12 @@ def describe_groups(
     hashes |= {key: table_digest(own.table, own.kind) for key, own in cohort.analytes.items()}
     for key, genes in {"gene sets": sets, "gene list": lists}.items():
         if genes is not None:
-            hashes[key] = hashlib.sha256(repr(genes).encode()).hexdigest()
+            hashes[key] = digest(genes)
     own = {"analyte": name, "clustered_on": list(grouping.made_from), "seed": seed}
     asked = {**question, **own, "survival_where": survival_where}
     settings = {key: value for key, value in sorted(asked.items()) if value is not None}
     fault = grouping.outcome_fault(cohort, outcome) if outcome else ""
-    identity = repr((__version__, "groups", settings, hashes, fault))
-    runner = (runner or Runner()).for_run(hashlib.sha256(identity.encode()).hexdigest())
+    runner = (runner or Runner()).for_run(fingerprint_of("groups", settings, hashes, fault))
 
     notes = [*cohort.notes, *grouping.warnings(question.get("landmark")), *notes]
     parts = {

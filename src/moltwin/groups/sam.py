@@ -131,7 +131,9 @@ def sam(
     cost = len(d) * (10 + len(table) / 20) * 1e-6
 
     tasks = [Task(f"sam {batch.start}", batch, cost * len(batch)) for batch in batches]
-    totals, beyond, sample = zip(*runner.map(_survey, null, tasks, "Markers"), strict=True)
+    runner = runner.within(null, permutations)
+    surveys = runner.map_resumable(_survey, null, tasks, "Markers")
+    totals, beyond, sample = zip(*surveys, strict=True)
     as_far = np.sum(beyond, axis=0) + len(d) - np.searchsorted(null.sizes, null.sizes)
     p_values = as_far[np.searchsorted(null.sizes, sizes)] / (len(d) * (permutations + 1))
     low, high = np.quantile(np.concatenate(sample), [0.25, 0.75])
@@ -140,7 +142,8 @@ def sam(
     rows = _cuts(np.sort(d), np.sum(totals, axis=0) / permutations, deltas)
     cuts = rows[["cut_low", "cut_high"]].to_numpy().T
     again = [Task(t.name, (t.argument, cuts * (1 - _ROUNDING)), t.cost) for t in tasks]
-    false = np.concatenate(runner.map(_false_calls, null, again, "False discoveries"))
+    runner = runner.within(cuts)
+    false = np.concatenate(runner.map_resumable(_false_calls, null, again, "False discoveries"))
     rows["called"] = _calls(np.sort(d), cuts)
     rows["median_false"] = pi0 * np.median(false, axis=0)
     rows["median_fdr"] = (rows["median_false"] / rows["called"]).clip(upper=1)

@@ -1,6 +1,5 @@
 """The study that one feature, or all, are tested in."""
 
-import hashlib
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,8 +10,7 @@ from moltwin.cohort.study import Study, define_study
 from moltwin.errors import InputError, some
 from moltwin.markers.adjustment import EVENTS_PER_TERM, Baseline
 from moltwin.markers.effects import MIN_EVENTS
-from moltwin.tasks import Runner
-from moltwin.version import __version__
+from moltwin.tasks import Runner, fingerprint_of
 
 
 def survival_study(cohort: Cohort, question: Question) -> tuple[Study, Survival]:
@@ -54,8 +52,7 @@ class Setting:
                 f"At least {MIN_EVENTS} are needed."
             )
         options = {k: v for k, v in sorted({**question, **own}.items()) if v is not None}
-        identity = repr((__version__, "marker", options, study.hashes)).encode()
-        runner = runner.for_run(hashlib.sha256(identity).hexdigest())
+        runner = runner.for_run(fingerprint_of("marker", options, study.hashes))
         baseline = Baseline(study, listed(question.get("baseline")))
         return cls(study, outcome, baseline, own["seed"], runner, options)
 

@@ -1,6 +1,5 @@
 """Finding a panel, from start to finish."""
 
-import hashlib
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Unpack
@@ -34,8 +33,7 @@ from moltwin.prognosis.model import Model
 from moltwin.prognosis.performance import Performance
 from moltwin.prognosis.selection import RANKING, Candidate
 from moltwin.prognosis.tables import nested_predictions_table
-from moltwin.tasks import Runner
-from moltwin.version import versions
+from moltwin.tasks import Runner, fingerprint_of
 
 MAX_SIZE = 50
 _PRICED_SIZES = (3, 6, 12, 25)
@@ -100,8 +98,7 @@ def panel(
         seed=seed,
         question=asked,
     )
-    identity = repr((settings, study.hashes, study.predictors, versions())).encode()
-    runner = runner.for_run(hashlib.sha256(identity + plan.assignment.tobytes()).hexdigest())
+    runner = runner.for_run(fingerprint_of("panel", settings, study.hashes, study.predictors, plan))
     nested = Nested.run(catalogue, plan, sizes, cap, rule, runner)
     return _result(study, catalogue, settings, sizes, nested, prices, runner)
 

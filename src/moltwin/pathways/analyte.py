@@ -9,8 +9,9 @@ from moltwin.cohort import Analyte, Cohort, Outcome
 from moltwin.cohort.names import resolve
 from moltwin.errors import InputError, some
 from moltwin.pathways.fitting import MIN_PATIENTS, Curves, Settings, fit_pathways
-from moltwin.pathways.gene_sets import GeneSets, as_sets, digest, locate_genes, require_matches
+from moltwin.pathways.gene_sets import GeneSets, as_sets, locate_genes, require_matches
 from moltwin.storage.objects import storable
+from moltwin.tasks import digest
 
 PATHWAYS = "pathways"
 

@@ -112,7 +112,9 @@ def _fit_all(
         return [_fit_one(samples, genes) for genes in groups]
     cost = 5e-5 * samples.values.shape[1] * (1 + len(samples.samplings))
     tasks = [Task(str(n), genes, cost * min(len(genes), 200)) for n, genes in enumerate(groups)]
-    return runner.map(_fit_one, samples, tasks, "Fitting pathways")
+    return runner.within(samples, groups).map_resumable(
+        _fit_one, samples, tasks, "Fitting pathways"
+    )
 
 
 def _reference(normals: pd.DataFrame, genes: list[str]) -> pd.DataFrame | None:

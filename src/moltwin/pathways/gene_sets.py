@@ -1,7 +1,6 @@
 """Gene sets: reading GMT files, and finding their genes among a table's columns."""
 
 import csv
-import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain, count, pairwise
@@ -73,10 +72,6 @@ def as_sets(gene_sets: GeneSets) -> dict[str, list[str]]:
     if not gene_sets or any(isinstance(genes, str) for genes in gene_sets.values()):
         raise InputError("Give gene sets as a GMT file, or as {'name': ['GENE1', 'GENE2', ...]}.")
     return {str(name): list(dict.fromkeys(map(str, genes))) for name, genes in gene_sets.items()}
-
-
-def digest(content: object) -> str:
-    return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
 
 
 def locate_genes(genes: set[str], columns: Iterable[str]) -> dict[str, int]:

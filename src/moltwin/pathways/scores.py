@@ -10,9 +10,9 @@ from moltwin.cohort.study import table_digest
 from moltwin.pathways.analyte import choose_source
 from moltwin.pathways.curves import STABLE
 from moltwin.pathways.fitting import Settings, fit_whole
-from moltwin.pathways.gene_sets import GeneSets, as_sets, digest
+from moltwin.pathways.gene_sets import GeneSets, as_sets
 from moltwin.pathways.scaling import MIN_NORMALS
-from moltwin.tasks import Runner, derive_seed
+from moltwin.tasks import Runner, derive_seed, digest, fingerprint_of
 from moltwin.version import versions
 
 
@@ -92,7 +92,7 @@ def pathway_scores(
     if normals is not None:
         hashes[f"{name}_normal"] = table_digest(normals)
     chosen = {**asdict(settings), "where": where, "seed": seed}
-    runner = (runner or Runner()).for_run(digest((hashes, chosen, versions())))
+    runner = (runner or Runner()).for_run(fingerprint_of("pathways", hashes, chosen))
     seed = derive_seed(seed, "pathways")
     fit = fit_whole(table, normals, sets, settings, seed, source.source, runner)
     scores, notes = fit.curves.score(source.table), list(cohort.notes)

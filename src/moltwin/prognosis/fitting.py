@@ -19,7 +19,7 @@ from moltwin.prognosis.problem import Problem
 from moltwin.prognosis.selection import RANKING, Candidate, Selection, Space
 from moltwin.prognosis.workers import on_its_cores
 from moltwin.stats.intervals import Interval, metric_interval
-from moltwin.tasks import Runner
+from moltwin.tasks import Runner, fingerprint_of
 
 _log = logging.getLogger(__name__)
 
@@ -47,8 +47,11 @@ def fit(
     if len(names) > 1:
         raise InputError(f"--model {model!r} names several models. Name one, or use search.")
     space = Space(tuple(study.analytes), names, RANKING[problem.kind])
+    fingerprint = fingerprint_of("fit", names, seed, study.identity)
     selection = Selection(
-        Grid(problem, runner or Runner()), space, Assessment.of(problem, problem.plan())
+        Grid(problem, (runner or Runner()).for_run(fingerprint)),
+        space,
+        Assessment.of(problem, problem.plan()),
     )
     selection.grid.compute([selection.request([space.analytes])], "Calibrating")
     selection.add([space.analytes])

@@ -1,6 +1,5 @@
 """The search from start to finish."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Unpack
@@ -28,7 +27,7 @@ from moltwin.prognosis.result import SearchResult
 from moltwin.prognosis.selection import CRITERIA, RANKING, Selection, Space
 from moltwin.prognosis.settings import Settings
 from moltwin.stats.intervals import metric_interval
-from moltwin.tasks import Runner
+from moltwin.tasks import Runner, fingerprint_of
 from moltwin.version import versions
 
 _NESTABLE_FOLDS = range(3, 11)
@@ -113,8 +112,7 @@ def search(
         seed=seed,
         question={key: value for key, value in sorted(question.items()) if value is not None},
     )
-    identity = repr((settings, study.hashes, study.predictors, versions())).encode()
-    fingerprint = hashlib.sha256(identity + plan.assignment.tobytes()).hexdigest()
+    fingerprint = fingerprint_of("search", settings, study.hashes, study.predictors, plan)
 
     grid = Grid(problem, (runner or Runner()).for_run(fingerprint))
     space = Space(tuple(study.analytes), settings.models, settings.metric)

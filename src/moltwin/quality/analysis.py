@@ -1,6 +1,5 @@
 """The checks of a cohort's quality, run together."""
 
-import hashlib
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -24,6 +23,7 @@ from moltwin.quality.profiles import profile
 from moltwin.quality.result import FollowUp, Quality
 from moltwin.stats.inference import q_values
 from moltwin.stats.kaplan_meier import kaplan_meier
+from moltwin.tasks import fingerprint_of
 
 MOST_CHARACTERISTICS = 100
 
@@ -90,7 +90,6 @@ def check_quality(
     filtered = _filtered(study, outcome or everyone, paper)
     asked = {key: value for key, value in question.items() if value is not None}
     settings: dict[str, Any] = {**asked, "paper": paper, "seed": seed}
-    identity = repr(("inspect", study.hashes, sorted(settings.items())))
     return Quality(
         outcome=outcome.description if outcome else None,
         with_outcome=len(outcome.patients) if outcome else 0,
@@ -110,7 +109,7 @@ def check_quality(
         simulated=cohort.simulated,
         settings=settings,
         input_hashes=study.hashes,
-        fingerprint=hashlib.sha256(identity.encode()).hexdigest(),
+        fingerprint=fingerprint_of("inspect", study.hashes, sorted(settings.items())),
     )
 
 

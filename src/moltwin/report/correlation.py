@@ -45,6 +45,10 @@ def correlation_verdict(result: Correlation) -> list[str]:
     return lines
 
 
+def correlation_folder(path: Path, *, overwrite: bool) -> ResultFolder:
+    return ResultFolder(path, _OUTPUTS, overwrite)
+
+
 def write_correlation_report(
     result: Correlation, out: str | Path, *, overwrite: bool = False
 ) -> Path:
@@ -54,7 +58,7 @@ def write_correlation_report(
     from moltwin.plots.style import as_svg
 
     out = Path(out)
-    with ResultFolder(out, _OUTPUTS, overwrite).writing(result.fingerprint):
+    with correlation_folder(out, overwrite=overwrite).writing(result.fingerprint):
         write_numbers(
             out, {name: getattr(result, name) for name in _TABLES}, result.summary(), _DIGITS
         )

@@ -46,6 +46,10 @@ def enrichment_verdict(result: Enrichment) -> list[str]:
     return lines
 
 
+def enrichment_folder(path: Path, *, overwrite: bool) -> ResultFolder:
+    return ResultFolder(path, _OUTPUTS, overwrite)
+
+
 def write_enrichment_report(
     result: Enrichment, out: str | Path, *, overwrite: bool = False
 ) -> Path:
@@ -54,7 +58,7 @@ def write_enrichment_report(
     from moltwin.plots.style import as_svg
 
     out = Path(out)
-    with ResultFolder(out, _OUTPUTS, overwrite).writing(result.fingerprint):
+    with enrichment_folder(out, overwrite=overwrite).writing(result.fingerprint):
         tables = {"enrichment": result.table, "tested_genes": result.genes}
         write_numbers(out, tables, result.summary(), _DIGITS)
         figures = {

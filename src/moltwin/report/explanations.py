@@ -77,15 +77,17 @@ def _wide(result: Explanation) -> pd.DataFrame:
     return pd.concat([result.contributions.set_axis(names, axis=1), lacking], axis=1)
 
 
+def explanation_folder(path: Path, *, overwrite: bool) -> ResultFolder:
+    files = [*(f"{name}.csv" for name in _TABLES), *(f"figures/{name}.svg" for name in _FIGURES)]
+    return ResultFolder(path, ["report.html", "summary.json", *files], overwrite)
+
+
 def write_explanation_report(
     result: Explanation, out: str | Path, *, overwrite: bool = False
 ) -> Path:
     """Write report.html, summary.json, the tables and the figures; return the report."""
     out = Path(out)
-    files = [*(f"{name}.csv" for name in _TABLES), *(f"figures/{name}.svg" for name in _FIGURES)]
-    with ResultFolder(out, ["report.html", "summary.json", *files], overwrite).writing(
-        result.fingerprint
-    ):
+    with explanation_folder(out, overwrite=overwrite).writing(result.fingerprint):
         tables = dict(zip(_TABLES, (result.patients, result.features, _wide(result)), strict=True))
         write_numbers(out, tables, result.summary(), _DIGITS)
         shown = _shown(result)

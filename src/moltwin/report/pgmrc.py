@@ -4,12 +4,12 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from moltwin.pathology.pgmrc.annotations import digest
 from moltwin.pathology.pgmrc.scores import FEWEST_FOR_INTERVAL, SUBSETS, Evaluation
 from moltwin.plots.pgmrc import f1_bars
 from moltwin.plots.style import as_svg
 from moltwin.report.output import write_numbers, write_page
 from moltwin.storage.folder import ResultFolder
+from moltwin.tasks import fingerprint_of
 
 if TYPE_CHECKING:
     from moltwin.pathology.pgmrc.model import Training
@@ -61,7 +61,9 @@ def write_evaluation_report(
 ) -> Path:
     """Write report.html, summary.json, scores.csv and the figure; return the report."""
     out = Path(out)
-    with ResultFolder(out, _OUTPUTS, overwrite).writing(digest(result.input_hashes)):
+    with ResultFolder(out, _OUTPUTS, overwrite).writing(
+        fingerprint_of("evaluate", result.input_hashes)
+    ):
         write_numbers(out, {"scores": result.table}, result.summary(), _DIGITS)
         return write_page(
             out,

@@ -21,13 +21,17 @@ _SCORED = (
 )
 
 
+def signature_folder(path: Path, *, overwrite: bool, derived: bool = False) -> ResultFolder:
+    files = _DERIVED if derived else _SCORED
+    return ResultFolder(path, ["report.html", "summary.json", *files], overwrite)
+
+
 def write_signature_report(
     result: Signature | SignatureScores, out: str | Path, *, overwrite: bool = False
 ) -> Path:
     """Write report.html, summary.json, the tables, the figures and any GMT; return the report."""
     out, derived = Path(out), isinstance(result, Signature)
-    files = ["report.html", "summary.json", *(_DERIVED if derived else _SCORED)]
-    with ResultFolder(out, files, overwrite).writing(result.fingerprint):
+    with signature_folder(out, overwrite=overwrite, derived=derived).writing(result.fingerprint):
         if isinstance(result, Signature):
             tables, figures = {"genes": result.table}, {"genes": as_svg(gene_effects, result)}
             if result.sets:

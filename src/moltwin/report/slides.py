@@ -23,7 +23,7 @@ _OF_EACH_SLIDE = ("overlays/*.overview.jpg", "overlays/*.close-up.jpg", "qupath/
 def slide_folder(path: Path, table: Path | None, *, overwrite: bool) -> ResultFolder:
     own = (file.relative_to(path) for pattern in _OF_EACH_SLIDE for file in path.glob(pattern))
     outputs = [*([table.absolute()] if table else []), *_FILES, "figures/fractions.svg", *own]
-    return ResultFolder(path, [*map(str, outputs)], overwrite)
+    return ResultFolder(path, [*map(str, outputs)], overwrite, lasting="tiles")
 
 
 def _counted(count: int, noun: str, plural: str = "") -> str:

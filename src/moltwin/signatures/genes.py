@@ -1,6 +1,5 @@
 """One analyte's genes as standardised values, with the outcome and baseline of their patients."""
 
-import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,7 +19,7 @@ from moltwin.markers.effects import MIN_EVENTS
 from moltwin.pathways.gene_sets import locate_genes
 from moltwin.prepare.preparation import prepare
 from moltwin.prepare.sources import Options
-from moltwin.version import versions
+from moltwin.tasks import fingerprint_of
 
 
 def scarce(outcome: EventOutcome) -> int:
@@ -111,7 +110,6 @@ class Genes:
         """The fields that both kinds of result have."""
         study = self.study
         settings = {k: v for k, v in sorted({**study.question, **own}.items()) if v is not None}
-        identity = repr((versions(), settings, inputs, study.hashes)).encode()
         return {
             "analyte": self.analyte,
             "outcome": self.outcome.description,
@@ -123,5 +121,5 @@ class Genes:
             "simulated": study.cohort.simulated,
             "settings": settings,
             "input_hashes": study.hashes,
-            "fingerprint": hashlib.sha256(identity).hexdigest(),
+            "fingerprint": fingerprint_of("signature", settings, inputs, study.hashes),
         }

@@ -1,6 +1,6 @@
 """Signatures against the outcome, the clinical baseline and random signatures."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from moltwin.errors import InputError, some
 from moltwin.markers.effects import MIN_EVENTS
 from moltwin.markers.result import LEVEL
 from moltwin.markers.setting import left_out_notes
-from moltwin.pathways.gene_sets import digest, locate_genes
+from moltwin.pathways.gene_sets import locate_genes
 from moltwin.prognosis.seen import Seen
 from moltwin.signatures import chance
 from moltwin.signatures.association import associations
@@ -92,7 +92,8 @@ def score(
         [chance.standard_scores(genes.values, members[n][None], sizes[n][0]) for n in members]
     )
     pool = chance.Pool(genes.values, outcome, genes.adjustment.terms.to_numpy(float), seed)
-    random_p = _random(pool, set(sizes.values()), draws, runner)
+    shared = genes.shared([], (signatures, patients_are), random=draws, seed=seed)
+    random_p = _random(pool, set(sizes.values()), draws, runner.for_run(shared["fingerprint"]))
     table = _effects(scores, pool).set_axis(pd.Index(list(members), name="signature"))
     table.insert(0, "claim", [signatures[name].claim for name in members])
     table.insert(1, "genes", coverage.groupby("signature").size())
@@ -105,6 +106,7 @@ def score(
     # A few signatures keep their order, so that the headline is not the luckiest of them.
     if len(table) > MOST_DETAILS:
         table = table.sort_values("p_value", kind="stable")
+    shared["notes"] += _notes(genes, table, [name for name in signatures if name not in members])
     return SignatureScores(
         table=table,
         scores=by_patient,
@@ -115,12 +117,7 @@ def score(
         },
         adjusted_for=genes.adjustment.columns,
         patients_are=patients_are,
-        **genes.shared(
-            _notes(genes, table, [name for name in signatures if name not in members]),
-            (digest({name: asdict(own) for name, own in signatures.items()}), patients_are),
-            random=draws,
-            seed=seed,
-        ),
+        **shared,
     )
 
 
@@ -131,7 +128,9 @@ def _random(
     cost = len(pool.covariates) * (1 + pool.covariates.shape[1]) / 50
     batches = [(*size, at, min(starts.step, draws - at)) for size in sorted(sizes) for at in starts]
     tasks = [Task(str(batch), batch, cost) for batch in batches]
-    found = iter(runner.map(chance.random_p_values, pool, tasks, "Drawing random signatures"))
+    found = iter(
+        runner.map_resumable(chance.random_p_values, pool, tasks, "Drawing random signatures")
+    )
     return {size: np.hstack([next(found) for _ in starts]) for size in sorted(sizes)}
 
 

@@ -16,19 +16,18 @@ from moltwin.cohort.question import listed
 from moltwin.cohort.tables import PATIENT_ID
 from moltwin.errors import InputError
 from moltwin.groups.labels import find_groups
-from moltwin.pathways.gene_sets import digest
 from moltwin.slides import jobs
 from moltwin.slides.fractions import compare_fractions
 from moltwin.slides.inputs import method_of, state_of, with_pixel_sizes
-from moltwin.slides.jobs import Job, Patient
+from moltwin.slides.jobs import Job, Patient, paths_in
 from moltwin.slides.listing import list_slides
 from moltwin.slides.planning import Plan
 from moltwin.slides.result import SlideFeatures
 from moltwin.slides.settings import MATCHING, Settings
 from moltwin.slides.sources import file_digest, opened
 from moltwin.slides.tables import cautions, patient_table, slide_table
-from moltwin.slides.tiles import Method
-from moltwin.tasks import Runner, Task
+from moltwin.slides.tiles import Method, Tile
+from moltwin.tasks import Runner, Task, fingerprint_of
 from moltwin.tasks.pools import available_cores
 from moltwin.version import versions
 
@@ -98,7 +97,7 @@ def slide_features(
     states = {entry.name: state_of(entry, method) for entry in entries if not entry.problem}
     hashes = {entry.name: file_digest(entry.path) for entry in entries if not entry.problem}
     owners = [(entry.name, entry.patient_id, states.get(entry.name)) for entry in entries]
-    fingerprint = digest((owners, [labels.to_dict() for labels in groups.values()]))
+    fingerprint = fingerprint_of("slides", owners, groups)
     runner = (runner or Runner()).for_run(fingerprint)
     runner = replace(runner, jobs=runner.jobs or min(available_cores(), _MOST_WORKERS))
     with _workplace(runner) as folder:
@@ -162,6 +161,9 @@ def _run(
     work: list[Job], method: Method, runner: Runner
 ) -> tuple[Mapping[str, Patient], dict[str, str]]:
     """Each patient's measurements, and why each slide that failed did."""
+    if runner.scheduler is not None:
+        work = [replace(job, entry=replace(job.entry, **paths_in(job.entry))) for job in work]
+        method = replace(method, settings=replace(method.settings, **paths_in(method.settings)))
     looks = [Task(job.entry.name, job, _TILE_MILLISECONDS) for job in work]
     plans = list(zip(work, runner.map(jobs.plan, method, looks, "Finding tissue"), strict=True))
     problems = {job.entry.name: plan for job, plan in plans if isinstance(plan, str)}
@@ -172,13 +174,24 @@ def _run(
         for box in plan.tiles
         if job.load(box) is None
     ]
-    faults = runner.map(jobs.measure, method, tiles, "Measuring nuclei")
-    problems |= {task.name: fault for task, fault in zip(tiles, faults, strict=True) if fault}
+    faults: dict[int, str] = {}
+
+    def keep(place: int, tile: Tile | str) -> None:
+        job, box, _ = tiles[place].argument
+        if isinstance(tile, str):
+            faults[place] = tile
+        else:
+            job.save(box, tile)
+
+    runner.each(jobs.measure, method, tiles, "Measuring nuclei", keep)
+    problems |= {tiles[place].name: fault for place, fault in sorted(faults.items())}
     owned = defaultdict(list)
     for job, plan in planned:
         if job.entry.name not in problems:
             owned[job.entry.patient_id].append((job, plan))
     tasks = [Task[Sequence[tuple[Job, Plan]]](name, own) for name, own in owned.items()]
     # One at a time, since each holds all of a patient's nuclei.
-    patients = replace(runner, jobs=1).map(jobs.gather, method, tasks, "Summarising")
+    patients = replace(runner, jobs=1, scheduler=None).map(
+        jobs.gather, method, tasks, "Summarising"
+    )
     return dict(zip(owned, patients, strict=True)), problems

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from moltwin.errors import InputError, some
-from moltwin.pathways.gene_sets import digest
 from moltwin.slides.images import Slide, no_pixel_size
 from moltwin.slides.listing import Entry
 from moltwin.slides.nuclei.segment import SHIPPED
@@ -14,6 +13,7 @@ from moltwin.slides.planning import STANDARD, Stains, plan_slide
 from moltwin.slides.settings import Settings
 from moltwin.slides.sources import MPP, Source, file_digest
 from moltwin.slides.tiles import Method
+from moltwin.tasks import digest
 from moltwin.version import __version__
 
 

@@ -16,6 +16,7 @@ from moltwin.slides.images import Box
 from moltwin.slides.listing import Entry
 from moltwin.slides.planning import Plan, Stains, plan_slide
 from moltwin.slides.result import SlideView
+from moltwin.slides.settings import Settings
 from moltwin.slides.sources import MARGIN, Source, as_jpeg, opened
 from moltwin.slides.tiles import (
     MAP_CELL,
@@ -28,6 +29,7 @@ from moltwin.slides.tiles import (
     measure_tile,
 )
 from moltwin.slides.tissue import Ground
+from moltwin.tasks import WorkerError
 from moltwin.tasks.checkpoints import Checkpoints
 
 _CLOSE_UP = 720  # pixels
@@ -41,6 +43,11 @@ _AREAS = {
 AREAS = tuple(_AREAS)
 
 
+def paths_in(record: Entry | Settings) -> dict[str, Any]:
+    """Its files and folders, by paths that do not depend on where a worker was started."""
+    return {name: own.absolute() for name, own in vars(record).items() if isinstance(own, Path)}
+
+
 @dataclass(frozen=True)
 class Job:
     """`state` is a digest of all that decides the slide's tiles, which are kept in `folder`."""
@@ -50,14 +57,21 @@ class Job:
     folder: Path
 
     def source(self, method: Method) -> Source:
+        # Or a worker without the files would leave a good slide out.
+        paths = [*paths_in(self.entry).values(), *paths_in(method.settings).values()]
+        if unseen := [path for path in paths if not path.exists()]:
+            raise WorkerError(
+                f"A worker cannot see {unseen[0]}. Keep the slides, and the files that go with "
+                "them, at one path that all machines share."
+            )
         return opened(self.entry, method.settings.classes, self.state)
 
     def load(self, box: Box) -> Tile | None:
-        record = Checkpoints(self.folder, self.state).load(str(tuple(box)))
-        return None if record is None else Tile.unpacked(record)
+        tile: Tile | None = Checkpoints(self.folder, self.state).load(str(tuple(box)))
+        return tile
 
     def save(self, box: Box, tile: Tile) -> None:
-        Checkpoints(self.folder, self.state).save(str(tuple(box)), tile.packed())
+        Checkpoints(self.folder, self.state).save(str(tuple(box)), tile)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +91,13 @@ def plan(method: Method, job: Job) -> Plan | str:
         return str(error)
 
 
-def measure(method: Method, work: tuple[Job, Box, Stains | None]) -> str:
-    """Why the tile cannot be measured; empty if it has been."""
+def measure(method: Method, work: tuple[Job, Box, Stains | None]) -> Tile | str:
+    """The tile's measurements, or why it has none."""
     job, box, stains = work
     try:
-        job.save(box, measure_tile(job.source(method), box, stains, method))
+        return measure_tile(job.source(method), box, stains, method)
     except InputError as error:
         return str(error)
-    return ""
 
 
 def gather(method: Method, slides: Sequence[tuple[Job, Plan]]) -> Patient:

@@ -43,18 +43,6 @@ class Tile:
     pixels: NDArray[np.int64]
     ground: Codes
 
-    def packed(self) -> Records:
-        """As one record, which a checkpoint can hold."""
-        parts = vars(self)
-        record = np.zeros(1, [(name, part.dtype, part.shape) for name, part in parts.items()])
-        for name, part in parts.items():
-            record[name][0] = part
-        return record
-
-    @classmethod
-    def unpacked(cls, record: Records) -> "Tile":
-        return cls(*(record[name][0] for name in record.dtype.names or ()))
-
 
 @lru_cache(maxsize=1)
 def tumour_network(path: Path, _state: str) -> TumourNetwork:

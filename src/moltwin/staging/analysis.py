@@ -1,6 +1,5 @@
 """`fit_staging`: derive stages from T, N and morphology, and test them against TNM."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Unpack
 
@@ -26,8 +25,8 @@ from moltwin.staging.spellings import MORPHOLOGY, STAGING
 from moltwin.staging.subgroups import LANDMARK, compare_subgroups, subgroup_labels
 from moltwin.staging.tables import cell_table, feature_table
 from moltwin.stats.discrimination import concordance
-from moltwin.tasks import Runner, Task
-from moltwin.version import __version__, versions
+from moltwin.tasks import Runner, Task, fingerprint_of
+from moltwin.version import versions
 
 LEAST_PATIENTS, LEAST_EVENTS = 40, 20
 _ENOUGH_EVENTS = 100
@@ -107,12 +106,10 @@ def fit_staging(
         "edition": edition, "stages": stages, "by": list(labels), "cv": plan.name,
     }  # fmt: skip
     settings = {k: v for k, v in sorted({**study.question, **own}.items()) if v} | {"seed": seed}
-    identity = repr((__version__, "staging", settings, study.hashes)).encode()
-    digest = hashlib.sha256(identity + plan.assignment.tobytes()).hexdigest()
-    runner = (runner or Runner()).for_run(digest)
+    runner = (runner or Runner()).for_run(fingerprint_of("staging", settings, study.hashes, plan))
     everyone = np.arange(len(time))
     tasks = [Task("all", everyone), *(Task(s.name, plan.train(s)) for s in plan.splits)]
-    final, *folds = runner.map(derive, patients, tasks, "Deriving stages")
+    final, *folds = runner.map_resumable(derive, patients, tasks, "Deriving stages")
 
     trial = Trial.of(patients, plan, folds)
     comparison = trial.compare(np.ones(len(time), bool))

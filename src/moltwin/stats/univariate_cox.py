@@ -79,7 +79,8 @@ def univariate_cox(
     shared = _background(*follow_up, as_values(covariates))
     features, size = as_values(table, gaps=True), 1 + _CELLS_PER_TASK // len(table)
     tasks = [Task(str(at), features[at : at + size]) for at in range(0, len(features) or 1, size)]
-    found = np.concatenate((runner or Runner()).map(_fit, shared, tasks, "Fitting Cox models")).T
+    runner = (runner or Runner()).within(shared, features)
+    found = np.concatenate(runner.map_resumable(_fit, shared, tasks, "Fitting Cox models")).T
     coef, se, events = found[kernels.COEF], found[kernels.SE], found[kernels.EVENTS]
     p_value = added_p_values(found[kernels.LIKELIHOOD_RATIO], 1, len(shared.adjust), events)
     columns = {

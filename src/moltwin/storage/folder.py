@@ -27,11 +27,15 @@ _locked: ContextVar[frozenset[Path]] = ContextVar("locked", default=frozenset())
 
 @dataclass(frozen=True)
 class ResultFolder:
-    """A run will write the files named in `outputs`. Nothing else in the folder is touched."""
+    """A run will write the files named in `outputs`. Nothing else in the folder is touched.
+
+    `lasting` names a place for checkpoints that a run with other inputs can use too.
+    """
 
     path: Path
     outputs: Sequence[str]
     overwrite: bool = False
+    lasting: str = ""
 
     @property
     def _own(self) -> Path:
@@ -57,7 +61,8 @@ class ResultFolder:
                 runner.on_start(fingerprint)
                 held.enter_context(self.held(fingerprint))
 
-            yield replace(runner, checkpoints=self.checkpoints, on_start=start)
+            checkpoints = self._own / self.lasting if self.lasting else self.checkpoints
+            yield replace(runner, checkpoints=checkpoints, on_start=start)
 
     @contextmanager
     def writing(self, fingerprint: str) -> Iterator[bool]:

@@ -1,7 +1,7 @@
 """`subtypes`: are there molecular subtypes, what marks them, and do they appear elsewhere?"""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Unpack, cast
 
 import numpy as np
@@ -15,7 +15,7 @@ from moltwin.enrichment.collections import gene_sets_of
 from moltwin.errors import InputError, some
 from moltwin.groups.analysis import describe_groups
 from moltwin.groups.gene_sets import GeneList, gene_lists
-from moltwin.pathways.gene_sets import GeneSets, digest
+from moltwin.pathways.gene_sets import GeneSets
 from moltwin.subtyping.agreement import Agreement
 from moltwin.subtyping.discovery import Discovery, discover
 from moltwin.subtyping.model import SubtypeModel
@@ -31,7 +31,7 @@ from moltwin.subtyping.sources import (
     with_any,
 )
 from moltwin.subtyping.training import SMALLEST_AVERAGE, train_model
-from moltwin.tasks import Runner, derive_seed
+from moltwin.tasks import Runner, derive_seed, digest, fingerprint_of
 from moltwin.version import versions
 
 MOST_COHORTS = 12
@@ -103,7 +103,7 @@ def subtypes(
     asked = {**question, "labels": labels, "survival_where": survival_where, "seed": seed}
     chosen = {"analytes": list(analytes), **asdict(settings), "ranks": list(settings.ranks)}
     chosen = {key: value for key, value in (asked | chosen).items() if value is not None}
-    runner = (runner or Runner()).for_run(digest(("subtypes", hashes, chosen, versions())))
+    runner = (runner or Runner()).for_run(fingerprint_of("subtypes", hashes, chosen))
 
     found = discover(profiles, settings, derive_seed(seed, "subtypes"), runner)
     k = _usable(k, found) if k else found.choice.k
@@ -123,7 +123,7 @@ def subtypes(
             clustered_on=list(analytes),
             survival_where=survival_where,
             seed=seed,
-            runner=replace(runner, on_start=lambda _: None),
+            runner=runner,
             **question,
         )
         endpoint = cast(Question, {key: own for key, own in question.items() if key in _ENDPOINT})

@@ -14,12 +14,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import cloudpickle
 import dask.config
-from distributed import Client, Future, KilledWorker, get_worker
+from distributed import Client, KilledWorker, get_worker
 
 from moltwin.errors import InputError
-from moltwin.tasks.parcels import Parcels
+from moltwin.tasks.parcels import Parcels, pack
 from moltwin.tasks.pools import Function, Lost, WorkerError, one_blas_thread, perform
 from moltwin.version import versions
 
@@ -102,10 +101,10 @@ class Cluster:
         parcel = self._parcels.of(shared)
         if worker not in parcel.delivered:
             parcel.delivered[worker] = self._send(_unpack, parcel.packed, workers=[worker])
-        call = _Sealed(cloudpickle.dumps((function, argument)))
+        call = _Sealed(pack((function, argument)))
         return self._send(_task, parcel.delivered[worker], call, workers=[worker])
 
-    def result(self, worker: Any, future: Future) -> Any:
+    def result(self, worker: Any, future: Any) -> Any:
         # Its worker may die before the result is fetched, and a pinned task would wait for ever.
         while worker in self.slots():
             try:
@@ -170,4 +169,4 @@ def _task(shared: _Sealed, call: _Sealed) -> bytes:
     record = worker.state.tasks[worker.get_current_task()]
     one_blas_thread()
     signals = (lambda: record.state == "cancelled",)
-    return bytes(cloudpickle.dumps(perform(function, shared.content, argument, signals)))
+    return pack(perform(function, shared.content, argument, signals))

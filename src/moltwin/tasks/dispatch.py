@@ -8,6 +8,7 @@ from typing import Any
 
 from moltwin.tasks.pools import Cancelled, Function, Lost, Pool, WorkerError
 
+_LONGEST_QUEUE = 4
 _MOST_LOSSES = 4
 
 
@@ -38,11 +39,12 @@ class Dispatch:
             self._pool.abandon([*orphans.values()])
             for task in orphans:
                 self._again(task)
-        # A second task each hides the round trip, but near the end it would leave others idle.
-        for depth, spared in ((1, 0), (2, sum(slots.values()))):
+        # A queue at each worker hides the round trip, but near the end it would leave others idle.
+        for depth in range(_LONGEST_QUEUE):
+            spared = depth**2 * sum(slots.values())
             for worker, count in slots.items():
                 own = self._running.setdefault(worker, {})
-                while len(own) < depth * count and len(self._waiting) > spared:
+                while len(own) < (depth + 1) * count and len(self._waiting) > spared:
                     self._start(worker, self._waiting.popleft())
 
     def _start(self, worker: Hashable, task: int) -> None:

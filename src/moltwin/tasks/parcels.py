@@ -5,9 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 
 from moltwin.tasks.pools import MOST_KEPT
+
+
+def pack(content: Any) -> bytes:
+    """Plain pickle could not send a model that the user defined in a script."""
+    return bytes(cloudpickle.dumps(content))
 
 
 @dataclass(eq=False)
@@ -28,7 +33,7 @@ class Parcels:
     def of(self, shared: Any) -> Parcel:
         others = [parcel for parcel in self.kept if parcel.shared is not shared]
         own = [parcel for parcel in self.kept if parcel.shared is shared]
-        parcel = own[0] if own else Parcel(shared, self._post(cloudpickle.dumps(shared)))
+        parcel = own[0] if own else Parcel(shared, self._post(pack(shared)))
         self.kept = [parcel, *others][:MOST_KEPT]
         return parcel
 

@@ -1,6 +1,5 @@
 """From scored samples to a `Validation`."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,6 @@ import pandas as pd
 from scipy.special import expit
 
 from moltwin.cohort import Binary
-from moltwin.cohort.study import table_digest
 from moltwin.errors import some
 from moltwin.prognosis.cautions import FEW_PER_CLASS
 from moltwin.prognosis.performance import RISK_GROUPS
@@ -43,6 +41,7 @@ def assemble(
     skipped: dict[str, str],
     extras: Extras,
     settings: dict[str, Any],
+    fingerprint: str,
     site: str | None = None,
 ) -> Validation:
     """`clinical` is each sample's comparison with clinical data alone."""
@@ -81,7 +80,6 @@ def assemble(
     settings = {k: v for k, v in sorted((settings | vars(extras)).items()) if v is not None}
     hashes = {f"{s.name}: {name}": h for s in samples for name, h in s.study.hashes.items()}
     used, model = versions(), samples[0].model
-    identity = repr((used, "validate", site, settings, hashes, skipped, table_digest(predictions)))
     return Validation(
         metric=ranking_metric(samples[0]),
         outcome=samples[0].outcome.description,
@@ -113,7 +111,7 @@ def assemble(
         settings=settings,
         input_hashes=hashes,
         versions=used,
-        fingerprint=hashlib.sha256(identity.encode()).hexdigest(),
+        fingerprint=fingerprint,
     )
 
 

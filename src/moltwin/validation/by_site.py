@@ -13,7 +13,7 @@ from moltwin.errors import InputError, some
 from moltwin.models.registry import kinds_named
 from moltwin.prognosis.fitting import fit
 from moltwin.prognosis.problem import Problem
-from moltwin.tasks import Runner, Silent
+from moltwin.tasks import Runner, Silent, fingerprint_of
 from moltwin.validation.assembly import Extras, assemble
 from moltwin.validation.result import Validation
 from moltwin.validation.rivals import against_trained_clinical, clinical_problem
@@ -58,6 +58,9 @@ def validate_by_site(
             f"{MOST_SITES} are needed. Name another with --site, or give several cohorts."
         )
 
+    extras = Extras(marker, lower_is_worse, listed(by), horizon)
+    fingerprint = fingerprint_of("cross-validate", site, model, extras, seed, study.identity)
+    runner = runner.for_run(fingerprint)
     samples, clinical, skipped, faults = [], [], {}, []
     baseline, quiet = clinical_problem(study, seed), replace(runner, progress=Silent())
     with runner.progress.stage("Leaving out each site", len(spellings)) as advance:
@@ -88,8 +91,9 @@ def validate_by_site(
     if not samples:
         few = f"No site in {site!r} has enough events to be scored: {some(skipped)}. Merge sites."
         raise InputError(faults[0] if faults else few)
-    extras = Extras(marker, lower_is_worse, listed(by), horizon)
-    result = assemble(samples, clinical, skipped, extras, {**question, "seed": seed}, site)
+    result = assemble(
+        samples, clinical, skipped, extras, {**question, "seed": seed}, fingerprint, site
+    )
     unplaced = int((keys == "").sum())
     notes = [f"{unplaced} patients have no {site}, and were only trained on."] * bool(unplaced)
     return replace(result, notes=[*result.notes, *notes], input_hashes=study.hashes)

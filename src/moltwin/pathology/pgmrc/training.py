@@ -30,7 +30,7 @@ from moltwin.pathology.pgmrc.optimiser import Budget, one_pass, optimise
 from moltwin.pathology.pgmrc.settings import Settings
 from moltwin.pathology.pgmrc.windows import Window, assign, split
 from moltwin.storage.folder import ResultFolder
-from moltwin.tasks import Progress, derive_seed
+from moltwin.tasks import Progress, derive_seed, fingerprint_of
 from moltwin.version import versions
 
 _CHECKPOINT = "checkpoint.safetensors"
@@ -71,7 +71,7 @@ def _train(
                 f"{_MOST_QUERY_TOKENS}. Give shorter --queries, or annotate fewer types."
             )
         windows, notes = _windows(documents, settings, tokenizer)
-        fingerprint = digest([documents_digest(documents), asdict(settings)])
+        fingerprint = fingerprint_of("pgmrc", documents_digest(documents), settings)
         held.enter_context(folder.held(fingerprint))
         if folder.holds(fingerprint) and (out / MANIFEST).exists() and not folder.overwrite:
             return read_model(out)

@@ -35,7 +35,7 @@ def train(
     """
     out = Path(out)
     refuse_to_replace(out, overwrite=overwrite)
-    job = Job("nuclei", out, steps, minutes, seed, progress)
+    job = Job("nuclei", out, steps, minutes, seed, progress, overwrite)
     examples = [example for group in sets for example in group]
     if not all(sets) or not any(example.mask.any() for example in examples):
         raise InputError("There are no nuclei to learn from. Number them from 1 in the masks.")

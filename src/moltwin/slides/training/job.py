@@ -11,7 +11,9 @@ import numpy as np
 
 from moltwin.errors import InputError, require_extra
 from moltwin.slides.training.examples import Example
-from moltwin.tasks import Progress, Silent, derive_seed
+from moltwin.storage.folder import workplace_of
+from moltwin.tasks import Progress, Silent, derive_seed, fingerprint_of
+from moltwin.tasks.checkpoints import Checkpoints
 from moltwin.version import versions
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ class Job:
     minutes: float | None
     seed: int
     progress: Progress | None
+    overwrite: bool
 
     def __post_init__(self) -> None:
         limits = (self.steps, self.minutes)
@@ -62,24 +65,23 @@ class Job:
         from moltwin.slides.training.loop import fit
 
         steps = self.steps or (None if self.minutes else usual_steps)
-        checkpoint = self.out.with_name(f".{self.out.name}.checkpoint")
         inputs = [[(e.digest, e.mpp, zlib.crc32(e.mask.tobytes())) for e in own] for own in sets]
-        spent = fit(
-            network,
-            batch_loss,
-            steps=steps,
-            minutes=self.minutes,
-            learning_rate=learning_rate,
-            seed=self.seed,
-            checkpoint=checkpoint,
-            fingerprint=repr((inputs, record, steps, self.minutes, self.seed)),
-            progress=self.progress or Silent(),
-            orthogonalised=orthogonalised,
-        )
-        made = {
-            "images": [example.digest for own in sets for example in own],
-            "seed": self.seed,
-            "versions": versions() | {"torch": str(torch.__version__)},
-        }
-        export(network, self.out, kind=self.kind, record={**record, **made, **asdict(spent)})
-        checkpoint.unlink(missing_ok=True)
+        fingerprint = fingerprint_of(self.kind, inputs, record, steps, self.minutes, self.seed)
+        with workplace_of(self.out, overwrite=self.overwrite) as folder, folder.held(fingerprint):
+            spent = fit(
+                network,
+                batch_loss,
+                steps=steps,
+                minutes=self.minutes,
+                learning_rate=learning_rate,
+                seed=self.seed,
+                checkpoints=Checkpoints(folder.checkpoints, fingerprint),
+                progress=self.progress or Silent(),
+                orthogonalised=orthogonalised,
+            )
+            made = {
+                "images": [example.digest for own in sets for example in own],
+                "seed": self.seed,
+                "versions": versions() | {"torch": str(torch.__version__)},
+            }
+            export(network, self.out, kind=self.kind, record={**record, **made, **asdict(spent)})

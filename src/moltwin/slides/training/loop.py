@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,8 +14,8 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from moltwin.arrays import Codes
 from moltwin.errors import InputError
-from moltwin.files import replacing
 from moltwin.tasks import Progress, derive_seed, stop_if_cancelled
+from moltwin.tasks.checkpoints import Checkpoints
 
 _WARM_UP = 0.04
 _AVERAGE_FROM, _AVERAGE_EVERY, _AVERAGE_DECAY = 0.7, 8, 0.99
@@ -44,6 +44,17 @@ def _as_matrix(weight: torch.Tensor) -> torch.Tensor:
     return weight.permute(0, 2, 3, 1).view(len(weight), -1)
 
 
+def _converted(state: Any) -> Any:
+    """Tensors as the arrays that a checkpoint holds, or the other way round."""
+    if isinstance(state, dict):
+        return {key: _converted(value) for key, value in state.items()}
+    if isinstance(state, np.ndarray):
+        # The fused optimiser needs its moments laid out as the weights are.
+        layout = torch.channels_last if state.ndim == 4 else torch.contiguous_format
+        return torch.from_numpy(state).clone(memory_format=layout)
+    return state.numpy() if isinstance(state, torch.Tensor) else state
+
+
 def fit(
     network: nn.Module,
     batch_loss: Callable[[np.random.Generator], torch.Tensor],
@@ -52,17 +63,15 @@ def fit(
     minutes: float | None,
     learning_rate: float,
     seed: int,
-    checkpoint: Path,
-    fingerprint: str,
+    checkpoints: Checkpoints,
     progress: Progress,
     weight_decay: float = 0.05,
     orthogonalised: Sequence[torch.Tensor] = (),
 ) -> Spent:
     """One cycle of AdamW over `steps` or CPU `minutes`, whichever ends first.
 
-    `network` is left in evaluation mode, with a moving average of its last weights. A checkpoint
-    with this `fingerprint` is resumed; delete it once the result is saved. The convolution weights
-    in `orthogonalised` take Muon's steps instead, which learn faster from scratch.
+    `network` is left in evaluation mode, with a moving average of its last weights. The convolution
+    weights in `orthogonalised` take Muon's steps instead, which learn faster from scratch.
     """
     network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     apart = set(orthogonalised)
@@ -85,12 +94,10 @@ def fit(
     parts: dict[str, nn.Module | Optimizer] = {"network": network, "average": average}
     parts |= {type(optimiser).__name__: optimiser for optimiser in optimisers}
     step, seconds = 0, 0.0
-    if checkpoint.exists():
-        state = torch.load(checkpoint, weights_only=True)
-        if state["fingerprint"] == fingerprint:
-            step, seconds = state["step"], state["seconds"]
-            for name, part in parts.items():
-                part.load_state_dict(state[name])
+    if state := checkpoints.load("training"):
+        step, seconds = state["step"], state["seconds"]
+        for name, part in parts.items():
+            part.load_state_dict(_converted(state[name]))
 
     start, saved, shown = time.process_time() - seconds, time.monotonic(), 0.0
     with progress.stage("Training", 1) as advance, torch.random.fork_rng(devices=[]):
@@ -115,10 +122,8 @@ def fit(
             advance(done - shown)
             shown = done
             if time.monotonic() - saved > _CHECKPOINT_SECONDS:
-                state = {name: part.state_dict() for name, part in parts.items()}
-                state |= {"fingerprint": fingerprint, "step": step, "seconds": seconds}
-                with replacing(checkpoint) as temporary, temporary.open("wb") as file:
-                    torch.save(state, file)
+                state = {name: _converted(part.state_dict()) for name, part in parts.items()}
+                checkpoints.save("training", state | {"step": step, "seconds": seconds})
                 saved = time.monotonic()
     # A short run's average is still mostly its first member.
     if average.n_averaged > 2 / (1 - _AVERAGE_DECAY):

@@ -43,7 +43,7 @@ def train(
     """
     out = Path(out)
     refuse_to_replace(out, overwrite=overwrite)
-    job = Job("tumour", out, steps, minutes, seed, progress)
+    job = Job("tumour", out, steps, minutes, seed, progress, overwrite)
     _check(examples, crop)
     checked_mpp(network_mpp, "--network-mpp", "tumour")
 
