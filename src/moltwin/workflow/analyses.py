@@ -64,6 +64,7 @@ _DESCRIBING = _OUTCOME | _asks("analytes", "include", "exclude") | _SEED
 
 _RISK_MODELS = dict.fromkeys(("search", "panel", "fit", "recalibrate"), MODEL)
 _FILE, _RISK_MODEL = File(), File(_RISK_MODELS)
+_ANY_MODEL = File(_RISK_MODELS | {"treatment": MODEL})
 _COHORTS = File(several=True, is_cohort=True)
 _SIGNATURE = {"signature derive": "signature.gmt"}
 _GENE_SETS = File(_SIGNATURE, or_name=True)
@@ -102,8 +103,9 @@ ANALYSES = {
     ),
     "validate": Analysis(
         "Validation in other patients", prediction.validate,
-        _DESCRIBING | _asks("baseline") | _JUDGING | {"model": _RISK_MODEL, "impute_absent": bool},
-        needs=("model",), cohorts="several", figures=("risk_groups",),
+        _DESCRIBING | _asks("baseline") | _JUDGING | _ARMS
+        | {"model": _ANY_MODEL, "impute_absent": bool},
+        needs=("model",), cohorts="several", figures=("risk_groups", "effect_curve"),
     ),
     "cross-validate": Analysis(
         "Validation site by site", prediction.cross_validate,
@@ -118,7 +120,7 @@ ANALYSES = {
     "explain": Analysis(
         "What drives each patient's risk", prediction.explain,
         _asks("analytes", "where")
-        | {"model": _RISK_MODEL, "patient": _Names, "impute_absent": bool},
+        | {"model": _ANY_MODEL, "patient": _Names, "impute_absent": bool},
         needs=("model",), figures=("features",),
     ),
     "card": Analysis(
@@ -135,7 +137,7 @@ ANALYSES = {
         "Who gains from treatment", prediction.treatment,
         _DESCRIBING | _asks("batch") | _ARMS
         | {"covariates": _Names, "better": str, "horizon": float, "method": str},
-        needs=("arm",),
+        needs=("arm",), figures=("effect_curve",),
     ),
     "subtypes": Analysis(
         "Molecular subtypes", description.subtypes,
@@ -148,7 +150,7 @@ ANALYSES = {
     "groups": Analysis(
         "What sets groups apart", description.groups,
         _GROUPS | {
-            "by": File(dict.fromkeys(("subtypes", "staging fit"), MODEL), or_name=True),
+            "by": File(_RISK_MODELS | {"subtypes": MODEL}, or_name=True),
             "analyte": str, "clustered_on": _Names, "compare": _Names,
         },
         needs=("by",), figures=("survival",),

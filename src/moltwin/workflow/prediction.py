@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -77,10 +78,14 @@ def _saved(work: Work, model: "mt.Model", file: Path, notes: Sequence[str]) -> D
 
 
 def validate(work: Work, model: Path, **options: Any) -> Done:
+    from moltwin.report.treatment import treatment_folder
     from moltwin.report.validation import validation_folder
-    from moltwin.saved import load_risk_model
+    from moltwin.saved import load_risk_or_benefit_model
 
-    loaded = load_risk_model(model)
+    loaded = load_risk_or_benefit_model(model)
+    if isinstance(loaded, mt.BenefitModel):
+        with work.running(partial(treatment_folder, model=False)) as runner:
+            return _treated(work, mt.validate(loaded, work.named(), runner=runner, **options))
     with work.running(validation_folder) as runner:
         return _validated(work, mt.validate(loaded, work.named(), runner=runner, **options))
 
@@ -110,9 +115,11 @@ def explain(
     import pandas as pd
 
     from moltwin.report.explanations import explanation_folder, explanation_verdict
-    from moltwin.saved import load_risk_model
+    from moltwin.saved import load_risk_or_benefit_model
 
-    loaded, cohort = load_risk_model(model), work.cohort().where(where)
+    loaded, cohort = load_risk_or_benefit_model(model), work.cohort().where(where)
+    if isinstance(loaded, mt.BenefitModel):
+        return _explain_benefit(work, loaded, cohort, patients=patient, **options)
     with work.running(explanation_folder) as runner:
         result = mt.explain(loaded, cohort, patients=patient, runner=runner, **options)
         report = work.write(mt.write_explanation_report, result)
@@ -122,6 +129,19 @@ def explain(
         return done
     each = {id_: result.of(id_) for id_ in result.patients.index}
     return replace(done, table=pd.concat(each, names=[result.patients.index.name]).droplevel(1))
+
+
+def _explain_benefit(
+    work: Work, model: "mt.BenefitModel", cohort: "mt.Cohort", **options: Any
+) -> Done:
+    from moltwin.report.treatment import contribution_table, write_benefit_explanation
+    from moltwin.report.treatment_verdict import describe_benefit_model
+
+    shares = model.explain(cohort, runner=work.runner, **options)
+    report = work.out and write_benefit_explanation(
+        shares, model, work.out, overwrite=work.overwrite
+    )
+    return Done([describe_benefit_model(model)], (), report, contribution_table(shares), digits=8)
 
 
 def card(work: Work, model: Path, validation: Sequence[Path] = ()) -> Done:
@@ -144,4 +164,4 @@ def _treated(work: Work, result: "mt.TreatmentResult") -> Done:
     from moltwin.report.treatment_verdict import treatment_verdict
 
     report = work.write(mt.write_treatment_report, result)
-    return Done(treatment_verdict(result), result.notes, report, result.table)
+    return Done(treatment_verdict(result), result.notes, report, result.table, digits=8)
