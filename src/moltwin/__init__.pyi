@@ -48,6 +48,7 @@ from .report.slides import write_slide_report as write_slide_report
 from .report.staging import write_staging_report as write_staging_report
 from .report.subtypes import write_subtype_report as write_subtype_report
 from .report.treatment import write_treatment_report as write_treatment_report
+from .report.twin import write_twin_report as write_twin_report
 from .report.validation import write_validation_report as write_validation_report
 from .saved import load as load
 from .signatures.analysis import derive_signature as derive_signature
@@ -62,6 +63,7 @@ from .subtyping.analyte import with_subtypes as with_subtypes
 from .subtyping.model import SubtypeModel as SubtypeModel
 from .tasks import Runner as Runner
 from .tasks import TerminalProgress as TerminalProgress
+from .twins.store import TwinStore as TwinStore
 from .validation.analysis import validate as validate
 from .validation.by_site import validate_by_site as validate_by_site
 from .validation.recalibration import recalibrate as recalibrate

@@ -1,0 +1,89 @@
+"""What one `add` appends to a patient's record, once it is checked."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from moltwin.cohort import CLINICAL, Cohort
+from moltwin.errors import InputError
+from moltwin.pathology.sources import MAX_CHARACTERS, read_reports
+from moltwin.twins import importing
+from moltwin.twins.journal import Draft, value_drafts
+from moltwin.twins.record import FOLLOW_UP, REPORT, Record
+from moltwin.twins.typed import one_row, pairs_of
+from moltwin.twins.view import check_clinical, names_in
+
+_FACTS = ("time_zero", "last_contact", "died")
+
+
+class Addition:
+    """Results of one `date` for one patient. `models` say where a bare name belongs."""
+
+    def __init__(
+        self, patient: str, date: str | None, models: Sequence[Any], record: Record | None
+    ) -> None:
+        self.patient, self.date, self.models = patient, date, models
+        self.names = names_in(models, record)
+        self.drafts: list[Draft] = []
+        self.notes: list[str] = []
+
+    def values(self, pairs: dict[str, Any], analyte: str | None, *, typed: bool = True) -> None:
+        if misplaced := [name for name in _FACTS[:2] if name in pairs and typed]:
+            option = misplaced[0].replace("_", "-")
+            raise InputError(f"{misplaced[0]} is no measurement. Give it as --{option}.")
+        tables = self.names.placed(pairs, analyte)
+        check_clinical(self.models, tables.get(CLINICAL, {}), self.patient)
+        for name, own in tables.items():
+            row = one_row(self.patient, name, own)
+            self.drafts += value_drafts(name, row, {self.patient: self.date}, typed=True)
+        if self.models and typed:
+            self.notes += names_in(self.models).unknown(tables)
+
+    def table(self, source: importing.Source, analyte: str | None) -> None:
+        if listed := importing.names_and_values(source, self.patient):
+            stem = importing.stem_of(str(source))
+            named = analyte or (stem if self.names.is_analyte(stem) else None)
+            return self.values(pairs_of(listed), named, typed=False)
+        cohort = importing.only(importing.as_cohort(source), self.patient)
+        tables = importing.tables_of(cohort, analyte, self.names)
+        if CLINICAL in tables:
+            self._clinical(cohort, tables.pop(CLINICAL).table.iloc[0].to_dict(), alone=not tables)
+        drafts = importing.table_drafts(tables, {cohort.patients[0]: self.date})
+        self.drafts += (replace(draft, patient=self.patient) for draft in drafts)
+        return None
+
+    def _clinical(self, cohort: Cohort, row: dict[Any, Any], *, alone: bool) -> None:
+        """One sheet may hold the features of several analytes."""
+        known = {name: value for name, value in pairs_of(row).items() if value == value}
+        self.values(known, None if alone else CLINICAL, typed=False)
+        drafts, notes = importing.follow_up_drafts(cohort, {})
+        self.drafts += (replace(draft, patient=self.patient) for draft in drafts)
+        self.notes += notes
+
+    def report(self, given: str | Path) -> None:
+        reports = [("", given)] if isinstance(given, str) else list(self._own_reports(given))
+        for source, text in reports:
+            self.drafts.append(report_draft(self.patient, text, source, self.date))
+
+    def _own_reports(self, path: Path) -> Iterator[tuple[str, str]]:
+        found = read_reports(path)
+        if path.suffix.lower() not in (".txt", ".pdf"):  # which are one report, whatever their name
+            found = [r for r in found if r.patient_id.casefold() in (self.patient.casefold(), "")]
+        if not found:
+            raise InputError(f"{path} has no report of {self.patient!r}. Check the id.")
+        for report in found:
+            if report.problem:
+                raise InputError(f"{path}: {report.problem}")
+            yield path.name, report.text
+
+    def follow_up(self, *days: str | None) -> None:
+        if facts := {name: day for name, day in zip(_FACTS, days, strict=True) if day}:
+            self.drafts.append(Draft(self.patient, FOLLOW_UP, text=json.dumps(facts)))
+
+
+def report_draft(patient: str, text: str, source: str, date: str | None) -> Draft:
+    if not 0 < len(text.strip()) <= MAX_CHARACTERS:
+        raise InputError(f"A report needs from 1 to {MAX_CHARACTERS:,} characters. Check the text.")
+    return Draft(patient, REPORT, source, date, text.encode(errors="replace").decode())

@@ -1,0 +1,111 @@
+"""Appending entries. Only erasure ever removes one."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from moltwin.cohort import CLINICAL, Analyte
+from moltwin.cohort.names import plain
+from moltwin.twins.database import Session
+from moltwin.twins.record import VALUES, Record, find
+from moltwin.twins.samples import Layout, Sample, digest_of, samples_of
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """An entry that is not yet stored. A report's `name` is no part of what makes it the same."""
+
+    patient: str
+    kind: str
+    name: str = ""
+    date: str | None = None
+    text: str = ""
+    sample: Sample | None = None
+    numbers: bytes | None = None
+
+    @property
+    def digest(self) -> bytes:
+        parts = [self.kind.encode(), (self.date or "").encode(), self.text.encode()]
+        if sample := self.sample:
+            parts += [plain(self.name).encode(), sample.layout.digest, sample.numbers.tobytes()]
+        return digest_of(*parts)
+
+
+def value_drafts(
+    name: str, analyte: Analyte, dates: dict[str, str | None], *, typed: bool = False
+) -> Iterator[Draft]:
+    """An empty clinical cell in a table says nothing, but one that was `typed` clears the value."""
+    for patient, sample, numbers in samples_of(analyte, clears=typed or name != CLINICAL):
+        if typed or sample.texts or (sample.numbers == sample.numbers).any():
+            text = json.dumps(sample.texts) if sample.texts else ""
+            yield Draft(patient, VALUES, name, dates[patient], text, sample, numbers)
+
+
+class Journal:
+    """Writes drafts within one transaction, and remembers what was new."""
+
+    def __init__(self, session: Session, note: str = "") -> None:
+        self.session, self.note = session, note
+        self.entries: list[int] = []
+        self.changed: dict[int, None] = {}
+        self.new_patients = 0
+        self._patients: dict[str, int] = {}
+        self._layouts: dict[bytes, int] = {}
+
+    def append(self, drafts: Iterable[Draft], *, once: bool) -> None:
+        """With `once`, skip whatever was ever stored, so that no import undoes a correction."""
+        sql, revision = self.session.sql, self.session.revision
+        for draft in drafts:
+            patient, digest = self._patient(draft.patient), draft.digest
+            query = "SELECT 1 FROM entries WHERE patient = ? AND digest = ?"
+            if once and sql.execute(query, (patient, digest)).fetchone():
+                continue
+            layout = self._layout(draft.sample.layout) if draft.sample else None
+            about = (patient, revision, draft.kind, draft.name, draft.date, self.note)
+            added = sql.execute(
+                "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (*about, digest, layout, draft.text, draft.numbers),
+            )
+            self.entries.append(added.lastrowid or 0)
+            self.changed[patient] = None
+
+    def _patient(self, name: str) -> int:
+        if name not in self._patients:
+            if (found := find(self.session, name)) is None:
+                query = "INSERT INTO patients VALUES (NULL, ?, ?)"
+                found = self.session.sql.execute(query, (name.casefold(), name)).lastrowid or 0
+                self.new_patients += 1
+            self._patients[name] = found
+        return self._patients[name]
+
+    def _layout(self, layout: Layout) -> int:
+        if (digest := layout.digest) not in self._layouts:
+            sql = self.session.sql
+            sql.execute("INSERT OR IGNORE INTO layouts VALUES (NULL, ?, ?)", (digest, layout.text))
+            query = sql.execute("SELECT id FROM layouts WHERE digest = ?", (digest,))
+            self._layouts[digest] = query.fetchone()[0]
+        return self._layouts[digest]
+
+
+def repeats(draft: Draft, record: Record | None) -> bool:
+    """Whether it would change nothing, as when a form is sent twice."""
+    rivals = [
+        entry
+        for entry in (record.standing(draft.kind) if record else [])
+        if entry.date == draft.date and (not draft.sample or entry.key == plain(draft.name))
+    ]
+    return any(
+        Draft("", e.kind, e.name, e.date, e.text, e.sample).digest == draft.digest
+        for e in rivals[-1:]
+    )
+
+
+def delete_patient(session: Session, patient: int) -> None:
+    """Also the column names that only they had, which could tell who they were."""
+    sql = session.sql
+    sql.execute("DELETE FROM entries WHERE patient = ?", (patient,))
+    sql.execute("DELETE FROM patients WHERE id = ?", (patient,))
+    sql.execute(
+        "DELETE FROM layouts WHERE id NOT IN (SELECT layout FROM entries WHERE layout NOT NULL)"
+    )
+    sql.execute("INSERT INTO unscrubbed VALUES (?)", (session.revision,))
