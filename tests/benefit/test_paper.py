@@ -94,7 +94,16 @@ def test_the_protocol_finds_the_modifiers_and_advises_new_patients(rule):
     assert np.mean(rule.recommends(new.x) == (truth > 0)) > 0.9
     low, high = rule.interval(new.x)
     assert np.mean((low < truth) & (truth < high)) > 0.85
-    assert np.mean(high - low) < 0.6
+    assert np.mean(high - low) < 0.7
+
+
+def test_the_interval_allows_for_a_modifier_that_changes_no_advice():
+    rng = np.random.default_rng(0)
+    x, arm = rng.integers(0, 2, (1000, 3)).astype(float), rng.random(1000) < 0.5
+    truth = 2 + 2 * x[:, 0]
+    trial = Trial(x, arm, arm * truth + rng.normal(size=1000), "continuous", True, True)
+    low, high = paper.learn(trial, repeats=2, runner=ALONE).interval(x)
+    assert ((low > 0) & (low < truth) & (truth < high)).all()
 
 
 def test_hard_fusion_needs_four_votes_and_soft_fusion_is_the_mean(lung):

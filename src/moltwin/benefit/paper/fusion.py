@@ -45,7 +45,8 @@ class PaperRule:
     """`scorers` and `weights` are in the order of `SCORERS`.
 
     `shares` is scorers x covariates: how often selection chose each. `replicas` are the scorers as
-    selected and fitted without each fold. `error` is the standard error of the average effect.
+    selected and fitted without each fold. `error` is the standard error of the average effect,
+    and `missed` the typical distance from a lasso on all covariates.
     `n_patients` counts those left by matching and censoring, and `n_fits` each scorer's fits.
     """
 
@@ -55,6 +56,7 @@ class PaperRule:
     shares: Floats
     replicas: list[list[Scorer]]
     error: float
+    missed: float
     n_patients: int
     n_fits: Indices
 
@@ -63,12 +65,12 @@ class PaperRule:
         return self.weights @ benefits_by(self.scorers, x)
 
     def interval(self, x: Floats) -> tuple[Floats, Floats]:
-        """95% limits, by the jackknife over folds. They miss what every replica misses alike."""
+        """95% limits, by the jackknife over folds. They allow for what selection has `missed`."""
         replicas = np.stack([self.weights @ benefits_by(own, x) for own in self.replicas])
         spread = np.sqrt((len(replicas) - 1) * replicas.var(axis=0))
         benefit, half, most = (
             self.benefit(x),
-            _Z * np.maximum(spread, self.error),
+            _Z * np.hypot(np.maximum(spread, self.error), self.missed),
             self.scorers[0].widest,
         )
         return np.maximum(benefit - half, -most), np.minimum(benefit + half, most)

@@ -71,7 +71,16 @@ def learn(
         weights = fit_weights(out_of_fold, sample)
     n_fits = tallies[..., -1].sum(axis=0).astype(np.intp) + len(scopes)
     error = _standard_error(sample)
-    return PaperRule(fusion, scorers, weights, shares[0], replicas, error, len(sample), n_fits)
+    unselected = runner.one(_without_selection, sample, seed, "Fitting every covariate")
+    missed = float(np.sqrt(np.mean((weights @ benefits_by(scorers, sample.x) - unselected) ** 2)))
+    return PaperRule(
+        fusion, scorers, weights, shares[0], replicas, error, missed, len(sample), n_fits
+    )
+
+
+def _without_selection(sample: Sample, seed: int) -> Floats:
+    fitter = Fitter(sample, derive_seed(seed, "unselected"))
+    return fitter.fit("squared_lasso", sample.strongest())[0].benefit(sample.x)
 
 
 def _refit(sample: Sample, job: tuple[Mask, Floats, int]) -> list[Scorer]:
