@@ -13,6 +13,7 @@ from moltwin.storage.objects import require, storable
 
 Link = Literal["identity", "logit", "log"]
 
+_SEARCHES = 2
 _SWEEPS = 36
 _REWEIGHTINGS = 4
 _MOST_LOG_RATE = 4.0
@@ -41,31 +42,39 @@ class Additive:
         return _mean(self.coef[0] + score, self.link)
 
 
-def fit_additive(
-    x: Floats, y: Floats, weights: Floats | None = None, link: Link = "identity"
-) -> Additive:
+def fit_additive(x: Floats, y: Floats, weights: Floats, link: Link) -> Additive:
     """For the log link, `y` is a rate and `weights` is the exposure."""
-    weights = np.ones(len(y)) if weights is None else weights
-    terms = make_terms(x).with_products(x, weights * (y - np.average(y, weights=weights)))
-    values = terms.values(x)
-    centres = values @ (weights / weights.sum()).astype(np.float32)
-    features = np.vstack([np.ones(len(y), np.float32), values - centres[:, None]])
-    coef = _solve(features, np.r_[FREE, terms.curved], y, weights, link)
-    coef[0] -= coef[1:] @ centres
-    return Additive(terms, coef, link)
+    terms, coef = _fit(x, y, weights, link, np.ones((1, len(y))))
+    return Additive(terms, coef[0], link)
 
 
 def fit_additive_arms(x: Floats, arm: Mask, y: Floats, link: Link) -> list[Additive]:
     """Arm 0's model and arm 1's. Their difference is sparse or not, whatever the shared part is."""
-    terms = make_terms(x).with_products(x, y)
-    values, share = terms.values(x), arm.mean()
-    centres = values.mean(axis=1)
-    shared = np.vstack([np.ones(len(y), np.float32), values - centres[:, None]])
-    features = np.vstack([shared, shared * (arm - share).astype(np.float32)])
-    groups = np.r_[FREE, terms.curved, FREE, 2 + terms.curved]
-    coef = _solve(features, groups, y, np.ones(len(y)), link).reshape(2, -1)
-    coef[:, 0] -= coef[:, 1:] @ centres
+    ones, share = np.ones(len(y)), arm.mean()
+    terms, coef = _fit(x, y, ones, link, np.stack([ones, arm - share]))
     return [Additive(terms, coef[0] + (given - share) * coef[1], link) for given in (0, 1)]
+
+
+def _fit(x: Floats, y: Floats, weights: Floats, link: Link, sides: Floats) -> tuple[Terms, Floats]:
+    """Fit a sum of additive functions, each times one of `sides`; again if products turn up."""
+    terms = make_terms(x)
+    for searches_left in range(_SEARCHES, -1, -1):
+        values = terms.values(x)
+        centres = values @ (weights / weights.sum()).astype(np.float32)
+        shared = np.vstack([np.ones(len(y), np.float32), values - centres[:, None]])
+        features = (sides.astype(np.float32)[:, None] * shared).reshape(-1, len(y))
+        groups = np.concatenate([np.r_[FREE, 2 * k + terms.curved] for k in range(len(sides))])
+        flat = _solve(features, groups, y, weights, link)
+        coef = flat.reshape(len(sides), -1)
+        if not searches_left:
+            break
+        left = weights * (y - _mean((flat.astype(np.float32) @ features).astype(float), link))
+        more = terms.with_products(values, np.abs(coef[:, 1:]).max(axis=0), sides * left)
+        if len(more) == len(terms):
+            break
+        terms = more
+    coef[:, 0] -= coef[:, 1:] @ centres
+    return terms, coef
 
 
 def _solve(features: Singles, groups: Indices, y: Floats, weights: Floats, link: Link) -> Floats:
@@ -73,7 +82,7 @@ def _solve(features: Singles, groups: Indices, y: Floats, weights: Floats, link:
     coef = np.zeros(len(features))
     # A sparse start, in which each group expects about one term.
     counts = np.zeros((4, len(PRIOR_COUNTS)))
-    counts[:, 0] = np.bincount(groups[groups != FREE], minlength=4)
+    counts[:, 0] = 0.5 * np.bincount(groups[groups != FREE], minlength=4)
     average = np.average(y, weights=weights)
     if link == "identity":
         root, scale = np.sqrt(weights / weights.mean()), np.sqrt(np.mean((y - average) ** 2))

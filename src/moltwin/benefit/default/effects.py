@@ -17,10 +17,8 @@ from moltwin.benefit.default.nuisance import (
 )
 from moltwin.benefit.default.parts import Blend, Predictor
 from moltwin.benefit.default.rule import Rule
-from moltwin.benefit.default.stacking import centred, shrunk_weights
+from moltwin.benefit.default.stacking import TIGHT, centred, shrunk_weights
 from moltwin.tasks import derive_seed, stop_if_cancelled
-
-DEBUG: dict = {}
 
 
 def fit_rule(data: Prepared, fits: dict[Left, OutcomeFit], left: Left) -> Rule:
@@ -43,25 +41,17 @@ def fit_rule(data: Prepared, fits: dict[Left, OutcomeFit], left: Left) -> Rule:
     learners += [Blend(list(arms), contrast) for arms in zip(*fits[left].models, strict=True)]
     held_out = np.vstack([held_out, np.tensordot(contrast, outcomes, 1)])
 
-    shares = shrunk_weights(held_out, target, weights, folds)
+    shares = shrunk_weights(held_out, target, weights, folds, TIGHT)
     average = float(np.average(target, weights=weights))
     misses: Floats = weights * (target - average - shares @ centred(held_out, weights, folds))
-    variance = float(misses @ misses / weights.sum() ** 2)
-    centres = np.average(predict_all(learners, x), axis=1, weights=weights)
-    DEBUG.update(
-        held_out=held_out,
-        target=target,
-        weights=weights,
-        folds=folds,
-        variance=variance,
-        outcomes=outcomes,
-        y=nuisance.y,
-    )
+    each = predict_all(learners, x)
+    centres = np.average(each, axis=1, weights=weights)
     limit = {"binary": 1.0, "continuous": None, "survival": trial.horizon}[trial.kind]
     return Rule(
-        average,
-        Blend(learners, shares),
-        centres,
-        variance * 6,
-        None if limit is None else float(limit),
+        average=average,
+        error=float(np.linalg.norm(misses) / weights.sum()),
+        learners=Blend(learners, shares),
+        centres=centres,
+        spread=float(np.std(shares @ each)),
+        limit=None if limit is None else float(limit),
     )

@@ -19,7 +19,7 @@ _NOISY_TREES = Boosting(
     depth=3, rate=0.1, rounds=200, patience=10, row_fraction=0.7, column_fraction=0.6, min_leaf=15
 )
 _BINS = 64
-OFFSET = 1.0
+_HEAD_START = 0.6  # the share of an additive fit to a noisy response from which trees go on
 
 
 @storable("benefit.trees_in_arm")
@@ -53,7 +53,7 @@ def outcome_models(trial: Trial, y: Floats, rows: Indices, seed: int) -> list[li
         for model in fit_additive_arms(x, arm, y / top, "logit" if bounded else "identity")
     ]
     smooth = fit_smooth_arms(x, arm, y, seed)
-    start = OFFSET * np.where(arm, additive[1].predict(x), additive[0].predict(x))
+    start = np.where(arm, additive[1].predict(x), additive[0].predict(x))
     trees = _trees(np.column_stack([x, arm]), y - start, None, _OUTCOME_TREES, seed)
     return [
         [
@@ -61,7 +61,7 @@ def outcome_models(trial: Trial, y: Floats, rows: Indices, seed: int) -> list[li
             for model in (
                 additive[given],
                 smooth[given],
-                Blend([additive[given], InArm(trees, float(given))], np.array([OFFSET, 1.0])),
+                Blend([additive[given], InArm(trees, float(given))], np.ones(2)),
             )
         ]
         for given in (0, 1)
@@ -75,7 +75,9 @@ def response_models(
     y, weights = y[rows], weights[rows]
     columns = screen(x, rows, weights * (y - np.average(y, weights=weights)))
     x = x[np.ix_(rows, columns)]
-    models = fit_additive(x, y, weights, link), _trees(x, y, weights, _NOISY_TREES, seed)
+    additive = fit_additive(x, y, weights, link)
+    trees = _trees(x, y - _HEAD_START * additive.predict(x), weights, _NOISY_TREES, seed)
+    models = additive, Blend([additive, trees], np.array([_HEAD_START, 1.0]))
     return [Screened(model, columns) for model in models]
 
 

@@ -9,7 +9,7 @@ from moltwin.arrays import Floats, Indices, Mask
 from moltwin.benefit.default.censoring import relative_hazards, time_lived
 from moltwin.benefit.default.learners import outcome_models, predict_all, response_models
 from moltwin.benefit.default.parts import Predictor
-from moltwin.benefit.default.stacking import averaging_weights, centred, shrunk_weights
+from moltwin.benefit.default.stacking import LOOSE, averaging_weights, centred, shrunk_weights
 from moltwin.benefit.trial import Trial
 from moltwin.cohort.resampling import stratified_folds
 from moltwin.errors import InputError
@@ -112,7 +112,7 @@ def prepare(trial: Trial, seed: int, runner: Runner) -> Prepared:
     chances, hazards = np.sum(runner.map(_arm_and_censoring, data, tasks, "Modelling arms"), axis=0)
     if not trial.randomised:
         ones = np.ones(len(trial))
-        weights = shrunk_weights(chances, trial.arm * 1.0, ones, folds)
+        weights = shrunk_weights(chances, trial.arm * 1.0, ones, folds, LOOSE)
         propensity = np.clip(propensity + weights @ centred(chances, ones, folds), 0.005, 0.995)
     if trial.kind == "survival":
         y = time_lived(trial, hazards)

@@ -10,25 +10,30 @@ from moltwin.benefit.default.parts import Blend
 from moltwin.stats.intervals import Z_95
 from moltwin.storage.objects import require, storable
 
+# Both are set so that intervals cover 95% of planted benefits over a wide range of cohorts.
+_UNSEEN = 6.0  # the average's own variance, and a variation too small to be found
+_SHRUNK = 1.0  # the error that all learners share grows with what they found
+
 
 @storable("benefit.default_rule")
 @dataclass(frozen=True, eq=False)
 class Rule:
     """It holds coefficients and cut-points, and no patient's record.
 
-    `centres` are the learners' means. `variance` is the part of the error that all patients share.
-    No benefit is larger than `limit`: a certain risk, or the whole horizon.
+    `error` is the standard error of the `average`, `centres` are the learners' means, and `spread`
+    is the standard deviation of the benefits. None is past `limit`: certainty, or the horizon.
     """
 
     average: float
+    error: float
     learners: Blend
     centres: Floats
-    variance: float
+    spread: float
     limit: float | None
 
     def check(self) -> None:
         require(self.centres.shape == self.learners.weights.shape, "learners")
-        require(self.variance >= 0, "variance")
+        require(self.error >= 0 and self.spread >= 0, "errors")
 
     def departure(self, x: Floats) -> Floats:
         """The benefit less the average."""
@@ -45,7 +50,12 @@ class Rule:
         """
         each = predict_all(self.learners.parts, x) - self.centres[:, None]
         departure = self.learners.weights @ each
-        reach = Z_95 * np.sqrt(self.variance + np.mean((each - departure) ** 2, axis=0))
+        variance = (
+            _UNSEEN * self.error**2
+            + _SHRUNK * self.error * np.hypot(self.spread, departure)
+            + np.mean((each - departure) ** 2, axis=0)
+        )
+        reach = Z_95 * np.sqrt(variance)
         benefit = self.average + departure
         return self._limited(benefit - reach), self._limited(benefit + reach)
 

@@ -12,7 +12,7 @@ from moltwin.arrays import Floats, Mask
 from moltwin.benefit.default.terms import REACH
 from moltwin.storage.objects import require, storable
 
-_WAVES = 80
+_WAVES = 100
 _ROUNDS = 2
 _PENALTIES = np.logspace(-5, 2, 22)  # for each patient
 _MOST_PATIENTS = 3000  # of an arm, in the rounds that only choose directions

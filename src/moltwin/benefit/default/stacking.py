@@ -5,24 +5,28 @@ from scipy.optimize import nnls
 
 from moltwin.arrays import Floats, Indices
 
-_LEEWAY = 0.35  # how far a weight is expected to lie from an equal share
-_CHANCE_GAIN = 3.0  # a gain in fit, in units of noise, that is as likely chance as not
+_DOUBT = 4.0  # a learner whose loss is worse than the best's by this squared z has 1/e of its share
+_CHANCE_GAIN = 3.0  # the squared z of a stack's fit at which it is halved
+_LEAST_GAIN = 0.3  # leaves a faint ranking where there is no evidence for one
+LOOSE, TIGHT = 0.3, 0.06  # how far a weight is expected to lie from its share
 
 
-def _weights(predictions: Floats, target: Floats) -> Floats:
-    """Non-negative least squares, drawn towards equal shares so that look-alikes are averaged."""
-    count = len(predictions)
-    equal = np.full(count, 1 / count)
-    pull = np.sqrt(np.mean((target - equal @ predictions) ** 2)) / _LEEWAY
-    if pull == 0:
-        return equal
-    design = np.vstack([predictions.T / pull, np.eye(count)])
-    return nnls(design, np.r_[target / pull, equal], maxiter=1000)[0]
+def _weights(predictions: Floats, target: Floats, leeway: float) -> Floats:
+    """Non-negative least squares, drawn towards equal shares for all but clearly worse learners."""
+    losses = (target - predictions) ** 2
+    excess = losses - losses[losses.sum(axis=1).argmin()]
+    shares = np.exp(-(excess.sum(axis=1) ** 2) / ((excess**2).sum(axis=1) + 1e-300) / _DOUBT)
+    shares /= shares.sum()
+    pull = np.sqrt(np.mean((target - shares @ predictions) ** 2)) / leeway
+    if pull > 0:
+        design = np.vstack([predictions.T / pull, np.eye(len(shares))])
+        return nnls(design, np.r_[target / pull, shares], maxiter=1000)[0]
+    return np.asarray(shares)
 
 
 def averaging_weights(predictions: Floats, target: Floats) -> Floats:
     """Weights that sum to one, for learners x patients."""
-    weights = _weights(predictions - target.mean(), target - target.mean())
+    weights = _weights(predictions - target.mean(), target - target.mean(), LOOSE)
     return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
 
 
@@ -34,11 +38,13 @@ def centred(values: Floats, weights: Floats, folds: Indices) -> Floats:
     return result
 
 
-def shrunk_weights(predictions: Floats, target: Floats, weights: Floats, folds: Indices) -> Floats:
-    """Weights for the learners' departures from a constant, near zero unless those are borne out."""
+def shrunk_weights(
+    predictions: Floats, target: Floats, weights: Floats, folds: Indices, leeway: float
+) -> Floats:
+    """Weights for the learners' departures from a constant: near zero unless borne out."""
     root = np.sqrt(weights)
     predictions, target = (root * centred(part, weights, folds) for part in (predictions, target))
-    shares = _weights(predictions, target)
+    shares = _weights(predictions, target, leeway)
     agreement = (shares @ predictions) * target
-    gain = max(agreement.sum(), 0) ** 2 / max(agreement @ agreement, 1e-300) + 0.3
+    gain = max(agreement.sum(), 0) ** 2 / max(agreement @ agreement, 1e-300) + _LEAST_GAIN
     return shares * float(gain**2 / (gain**2 + _CHANCE_GAIN**2))

@@ -9,8 +9,11 @@ from moltwin.arrays import Floats, Indices, Singles
 from moltwin.storage.objects import require, storable
 
 REACH = 4.0  # standard deviations, past which a covariate counts as no more extreme
-_STEPS = np.array([0.15, 0.33, 0.5, 0.67, 0.85])
+_STEPS = np.arange(1, 10) / 10
+_FEW_LEVELS = 5  # steps alone can follow these
 _BENDS = np.array([0.3, 0.7])
+_MARGIN = 3.0  # past the largest squared z that chance usually gives
+_MOST_FACTORS = 12
 _MOST_PRODUCTS = 12
 
 
@@ -49,20 +52,26 @@ class Terms:
         np.clip(ramps, self.low[:, None], self.high[:, None], out=ramps)
         ramps -= self.centres[:, None]
         np.multiply(ramps, 1 / self.scales[:, None], out=values[: len(ramps)])
-        values[len(ramps) :] = values[self.pairs[0]] * values[self.pairs[1]]
+        values[len(ramps) :] = np.clip(np.prod(values[self.pairs], axis=0), -2 * REACH, 2 * REACH)
         return values
 
-    def with_products(self, x: Floats, target: Floats) -> Self:
-        """Add those products of two lines that follow `target` more closely than chance would."""
-        lines = self.values(x)[: self.n_lines]
-        centred = (target - target.mean()).astype(np.float32)
-        first, second = np.triu_indices(self.n_lines, 1)
-        sums = ((lines * centred) @ lines.T)[first, second]
-        variances = (((lines * centred) ** 2) @ (lines**2).T)[first, second]
-        strength = sums**2 / (variances + 1e-30)
-        best = np.argsort(-strength, kind="stable")[:_MOST_PRODUCTS]
-        best = best[strength[best] > 2 * np.log(len(first) + 1)]
-        return replace(self, pairs=np.hstack([self.pairs, [first[best], second[best]]]))
+    def with_products(self, values: Singles, sizes: Floats, leftovers: Floats) -> Self:
+        """Add products that follow a row of `leftovers` more closely than chance would.
+
+        The factors are the lines, and the ramps with the largest `sizes` in a fit so far.
+        """
+        curves = self.n_lines + np.argsort(-sizes[self.n_lines : len(self.columns)], kind="stable")
+        factors = np.r_[np.arange(self.n_lines), curves[:_MOST_FACTORS]]
+        first, second = np.triu_indices(len(factors), 1)
+        ramps, found = values[factors], [self.pairs]
+        for leftover in leftovers:
+            scaled = ramps * (leftover / (np.abs(leftover).max() or 1)).astype(np.float32)
+            strength = (scaled @ ramps.T) ** 2 / (scaled**2 @ (ramps**2).T + 1e-30)
+            strength = strength[first, second]
+            best = np.flatnonzero(strength > 2 * np.log(len(first) + 1) + _MARGIN)
+            best = best[np.argsort(-strength[best], kind="stable")[:_MOST_PRODUCTS]]
+            found.append(factors[[first[best], second[best]]])
+        return replace(self, pairs=np.hstack(found))
 
 
 def make_terms(x: Floats) -> Terms:
@@ -79,7 +88,7 @@ def make_terms(x: Floats) -> Terms:
         values, low, high = ordered[column], *(mean[column] + np.array([-1, 1]) * reach[column])
         above = sorted({*values.searchsorted(steps[column], "right").tolist()} - {len(x)})
         ramps += [(column, values[place - 1], values[place]) for place in above]
-        if levels[column] > len(_STEPS):
+        if levels[column] > _FEW_LEVELS:
             ramps += [(column, low, bends[column, 0]), (column, bends[column, 1], high)]
     columns, lows, highs = np.array(ramps).reshape(-1, 3).T
     held = np.clip(ordered[columns.astype(np.intp)], lows[:, None], highs[:, None])
