@@ -5,10 +5,11 @@ text that keeps its size on a phone. Positions are percentages of the plot's wid
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from moltwin.twins.result import Curve, RiskView
+from moltwin.twins.result import BENEFIT, Assigned, Curve, RiskView
 
 _TICK_STEPS = (1, 2, 3, 6, 12, 24, 60, 120)
 _MOST_TICKS, _LONGEST_MONTHS = 7, 60
@@ -55,3 +56,18 @@ def survival_plot(view: RiskView, *, similar: bool = False) -> SurvivalPlot | No
         ticks=[(round(100 * month / span, 2), month) for month in range(0, int(span) + 1, step)],
         mark=(round(100 * headline.ahead / span, 2), round(100 - 100 * headline.estimate, 2)),
     )
+
+
+def benefit_bars(
+    own: Assigned, model: dict[str, Any]
+) -> list[tuple[str, list[float], list[float]]]:
+    """Each row's name, its estimate and limits, and their places around a zero in the middle."""
+    rows = {
+        name: [values[key] for key in BENEFIT]
+        for name, values in (("This patient", own.values), ("What if", own.what_if))
+        if values
+    }
+    rows["Average of its patients"] = list(model["performance"]["average"].values())
+    numbers = np.nan_to_num(np.array(list(rows.values()), dtype=float))
+    places = (50 + 48 * numbers / (np.abs(numbers).max() or 1)).round(1)
+    return list(zip(rows, numbers.tolist(), places.tolist(), strict=True))

@@ -5,7 +5,7 @@ from pathlib import Path
 from moltwin.cohort.names import plain
 from moltwin.cohort.roles import role_by_name
 from moltwin.files import refuse_to_replace, replacing
-from moltwin.plots.twin import survival_plot
+from moltwin.plots.twin import benefit_bars, survival_plot
 from moltwin.report import twin_verdict as words
 from moltwin.report.page import render
 from moltwin.report.stage import LABELS
@@ -41,6 +41,7 @@ def _rendered(template: str, twin: Twin) -> str:
         clinical=clinical[:_CLINICAL_SHOWN],
         labels=LABELS,
         survival_plot=survival_plot,
+        benefit_bars=benefit_bars,
     )
 
 

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from moltwin.stats.metrics import METRIC_NAMES
-from moltwin.twins.result import Assay, Assigned, Chance, Prediction, Twin
+from moltwin.twins.result import BENEFIT, Assay, Assigned, Chance, Prediction, Twin
 from moltwin.twins.timeline import ALIVE, DEAD
 
 _VALUES_SHOWN = 8
@@ -27,10 +27,10 @@ def value(given: Any) -> str:
     return "\N{EN DASH}" if given is None else str(given)
 
 
-def interval(given: dict[str, Any] | None, spec: str = ".2f", scale: float = 1) -> str:
+def interval(given: dict[str, Any] | None, spec: str = ".2f") -> str:
     if not given or given["estimate"] is None or given["estimate"] != given["estimate"]:
         return "not defined"
-    estimate, low, high = (scale * (given[key] or 0) for key in ("estimate", "low", "high"))
+    estimate, low, high = (given[key] or 0 for key in ("estimate", "low", "high"))
     bounded = given["low"] is not None and low == low
     return f"{estimate:{spec}}" + f" ({low:{spec}} to {high:{spec}})" * bounded
 
@@ -39,10 +39,10 @@ def question(prediction: Prediction) -> str:
     """What the headline is the chance of."""
     if not (prediction.timed and prediction.headline):
         return f"Chance of {prediction.predicts}"
-    state = "alive" if prediction.overall else "free of the event"
+    state = "surviving" if prediction.overall else "no event for"
     ahead = f"{prediction.headline.ahead:g} month{'s' * (prediction.headline.ahead != 1)}"
     since = f"month {prediction.since:.0f}" if prediction.since >= 0.5 else "time zero"
-    return f"Chance of being {state} {ahead} after {since}"
+    return f"Chance of {state} {ahead}, from {since}"
 
 
 def ratio(logarithm: float) -> str:
@@ -125,10 +125,10 @@ def evidence(model: dict[str, Any]) -> list[str]:
     if kind == "staging":
         verb = "added to" if own["adds_to_tnm"] else "was not shown to add anything to"
         return [f"In held-out patients, its morphology {verb} TNM."]
-    average = interval(own["average"], "+.3g", 100 if model["is_chance"] else 1)
+    average = benefit(model, *own["average"].values())
     shown = "was shown" if own["varies"] else "was not shown"
     return [
-        f"The average benefit is {average} {model['unit']}.",
+        f"The average benefit is {average}.",
         f"Out of fold, it {shown} to vary between patients (p = {own['interaction_p']:.2g}).",
         *["Treatment was not randomised, so this may be confounded."] * (not model["randomised"]),
     ]
@@ -165,16 +165,24 @@ def answer(kind: str, values: dict[str, Any], model: dict[str, Any]) -> tuple[st
         mor = f"; Mor is {values['mor']}" if values["mor"] else ""
         stages = " or ".join(map(str, values["stages"]))
         return f"Stage {stages}", f"of {values['of']} in the model's own system{mor}"
-    (zero, one), scale = model["arms"], 100 if model["is_chance"] else 1
-    size, low, high = (scale * values[key] for key in ("benefit", "benefit_low", "benefit_high"))
-    favoured = dict(zip(model["arm_labels"], model["arms"], strict=True)).get(
-        values["recommendation"]
-    )
-    advice = (
-        f"Favours {favoured}, by {values['basis']}" if favoured else f"No advice: {values['basis']}"
-    )
-    unit = "points" if model["is_chance"] else model["unit"]
-    return f"{size:+.3g} {unit}", f"({low:+.3g} to {high:+.3g}) with {one} against {zero}. {advice}"
+    size, _, reach = benefit(model, *(values[key] for key in BENEFIT)).partition(" (")
+    return size, f"({reach} with {model['arms'][1]}, against {model['arms'][0]}"
+
+
+def benefit(model: dict[str, Any], *numbers: float) -> str:
+    """An estimate and its limits, to two digits of the largest."""
+    scale, unit = (100, "points") if model["is_chance"] else (1, model["unit"])
+    largest = scale * max(abs(number) for number in numbers if number == number) or 1
+    decimals = max(1 - math.floor(math.log10(largest)), 0)
+    estimate, low, high = (f"{scale * number:+.{decimals}f}" for number in numbers)
+    return f"{estimate} {unit} ({low} to {high})"
+
+
+def advice(values: dict[str, Any], model: dict[str, Any]) -> str:
+    arms = dict(zip(model["arm_labels"], model["arms"], strict=True))
+    if favoured := arms.get(values["recommendation"]):
+        return f"The model favours {favoured}, on the basis of {values['basis']}."
+    return f"The model favours neither treatment: {values['basis']}."
 
 
 def about(twin: Twin, name: str, version: int) -> dict[str, Any]:
@@ -187,7 +195,7 @@ def twin_verdict(twin: Twin) -> list[str]:
     for view in twin.risks:
         own = view.prediction
         model = about(twin, own.model, own.version)
-        lines.append(f"\nModel {own.model}@{own.version}, of {own.predicts or 'unknown kind'}")
+        lines.append(f"\nModel {own.model}@{own.version}: {title(own)}")
         said = [f"Unlike the training cohort: {flag}" for flag in own.flags]
         if own.headline:
             said.insert(0, f"{question(own)}: {_chance(own.headline)}.")
@@ -198,9 +206,13 @@ def twin_verdict(twin: Twin) -> list[str]:
             said.append(f"Largest drivers: {', '.join(drivers)}.")
         if view.history:
             last = view.history[-1]
-            said.append(f"The last result, {last.analyte}, moved it {points(last.change)} points.")
+            said.append(
+                f"The last result, {last.analyte}, moved it, in points: {points(last.change)}."
+            )
         if view.assays:
-            said.append(f"The missing result that would tell most: {view.assays[0].analyte}.")
+            best = view.assays[0]
+            named = f" ({', '.join(best.features)})" * bool(best.features)
+            said.append(f"The missing result that would tell most: {best.analyte}{named}.")
         if view.similar and view.similar.observed:
             said.append(
                 f"In {view.similar.count} similar patients: {_chance(view.similar.observed)}."
@@ -224,7 +236,9 @@ def _chance(chance: Chance) -> str:
 
 def _assigned(each: Assigned, model: dict[str, Any]) -> list[str]:
     said = [each.problem or " ".join(answer(each.kind, each.values, model)) + "."]
+    if each.kind == "benefit" and each.values:
+        said.append(advice(each.values, model))
     if each.what_if:
         said.append(f"What if: {' '.join(answer(each.kind, each.what_if, model))}.")
-    heading = f"\nModel {each.model}@{each.version}, of {model['predicts']}"
+    heading = f"\nModel {each.model}@{each.version}: {model['predicts']}"
     return [heading, *(f"  {line}" for line in (*said, *each.notes, *evidence(model)))]

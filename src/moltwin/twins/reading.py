@@ -75,6 +75,10 @@ class Reader:
             s in cohort.analytes or (s == CLINICAL and cohort.roles) for s in self.sources[name]
         ):
             return np.repeat(self.absent(name).values, len(people), 1), np.zeros(len(people), bool)
+        if name == CLINICAL:  # a value that nobody typed is an empty cell, as it is in a table
+            table, needed = cohort.clinical, self.needs[CLINICAL]
+            table = table.rename(columns=respelling(table.columns, needed))
+            cohort.clinical = table.reindex(columns=table.columns.union(needed, sort=False))
         values, present = self.parts[name].features(cohort, impute_absent=True)
         return values, present[name]
 

@@ -7,6 +7,8 @@ from typing import Any
 from moltwin.storage.tables import to_json
 from moltwin.twins.timeline import FollowUp, Moment
 
+BENEFIT = ("benefit", "benefit_low", "benefit_high")  # among a benefit model's values
+
 
 @dataclass(frozen=True)
 class _Plain:

@@ -106,4 +106,5 @@ def _leading_clinical(reader: Reader, blocks: Mapping[str, Block]) -> list[str]:
     if CLINICAL not in blocks:
         return []
     columns, weights = reader.model.inputs[CLINICAL].columns, reader.weights[reader.rows[CLINICAL]]
-    return list(dict.fromkeys(columns[k] for k in np.argsort(-weights, kind="stable")))[:_COLUMNS]
+    order = np.lexsort((-weights, ~blocks[CLINICAL].given))
+    return list(dict.fromkeys(columns[k] for k in order))[:_COLUMNS]

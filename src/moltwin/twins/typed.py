@@ -11,8 +11,8 @@ import pandas as pd
 
 from moltwin.cohort import CLINICAL, Analyte, cells
 from moltwin.cohort.analyte import kind_from_name
-from moltwin.cohort.dates import as_days
-from moltwin.cohort.names import plain, respelling
+from moltwin.cohort.dates import ORDERS, as_days
+from moltwin.cohort.names import plain, resolve, respelling
 from moltwin.cohort.tables import all_numbers
 from moltwin.errors import InputError, some
 
@@ -45,6 +45,7 @@ def checked_name(what: str, given: object) -> str:
 def checked_day(what: str, given: Day, order: str | None, *, future: bool = False) -> str | None:
     """As `2024-01-31`; None if it is empty."""
     text = checked_text(what, given or "", LONGEST_NAME)
+    order = order and resolve("date order", order, ORDERS)
     today = dt.date.today()
     if not text or text.casefold() == "today":
         return today.isoformat() if text else None
@@ -52,8 +53,11 @@ def checked_day(what: str, given: Day, order: str | None, *, future: bool = Fals
         (days,) = as_days([pd.Series([text], dtype=object)], order, f"The {what}")
         day = dt.date.fromordinal(int(days.iloc[0]))
     except ValueError as error:
-        if "whole date" not in str(error) and isinstance(error, InputError):
-            raise InputError(str(error).replace(" (date_order in study.toml)", "")) from None
+        if "--date-order" in str(error):
+            raise InputError(
+                f"The {what}, {text!r}, could have its day or its month first. Write it as "
+                "2024-01-31, or pass --date-order day-first or month-first."
+            ) from None
         raise InputError(f"The {what}, {text!r}, is not a date. Write it as 2024-01-31.") from None
     # A day's grace, as the user's time zone may be ahead.
     if not _EARLIEST <= day <= today + dt.timedelta(36_500 if future else 1):
