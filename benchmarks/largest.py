@@ -80,7 +80,7 @@ def main():
                 pool.submit(write, file, *size).result()
             rows[layout] = measure("search", file, "--out", out, *others)
             summary = json.loads((out / "summary.json").read_text())
-            rows[layout]["corrected C"] = round(summary["corrected"]["estimate"], 3)
+            rows[layout]["apparent C"] = round(summary["best"]["apparent"], 3)
     title = f"The default search, {options.patients:,} patients x {options.features:,} features"
     show(title, pd.DataFrame.from_dict(rows, orient="index").rename_axis("analytes"))
 

@@ -1,4 +1,4 @@
-"""Eight float32 lanes as a Numba value, and other single instructions that Numba lacks.
+"""Sixteen float32 lanes as a Numba value, and other single instructions that Numba lacks.
 
 The auto-vectoriser keeps running sums in memory and gives up on short loops. These operations
 are generic LLVM vectors, so they compile for any processor. Offsets count elements of a
@@ -6,6 +6,7 @@ contiguous array and are not bounds-checked.
 """
 
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -13,17 +14,17 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
-WIDTH = 8
+WIDTH = 16
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
-_PAIR = ir.VectorType(ir.FloatType(), 2)
 _INT32 = ir.IntType(32)
+_HALVES = ir.VectorType(_INT32, WIDTH)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
     pass
 
 
-_LANES = _LanesType("float32x8")
+_LANES = _LanesType(f"float32x{WIDTH}")
 
 
 @register_model(_LanesType)
@@ -72,38 +73,25 @@ def _splat(builder: Any, value: Any) -> Any:
     return _shuffle(builder, one, one, [0] * WIDTH)
 
 
-def _add_pair(builder: Any, data: Any, offset: Any, source: Any, source_offset: Any) -> None:
-    target = _address(builder, data, offset, _PAIR)
-    pair = builder.load(_address(builder, source, source_offset, _PAIR), align=4)
-    builder.store(builder.fadd(builder.load(target, align=4), pair), target, align=4)
+def _half(builder: Any, data: Any, offset: Any, half: int) -> Any:
+    first = _address(builder, data, offset, _HALVES)
+    words = [builder.load(builder.gep(first, [_INT32(k)]), align=4) for k in (0, 1)]
+    place = half if sys.byteorder == "little" else 1 - half
+    return builder.sitofp(_shuffle(builder, *words, [*range(place, 2 * WIDTH, 2)]), _VECTOR)
 
 
-_ARRAY = types.float32[::1]
+_ARRAY, _WORDS = types.float32[::1], types.int64[::1]
 
 splat = _instruction(_LANES(types.float32), _splat)
-load = _instruction(
-    _LANES(_ARRAY, types.intp),
-    lambda builder, data, at: builder.load(_address(builder, data, at, _VECTOR), align=4),
-)
 store = _instruction(
     types.void(_ARRAY, types.intp, _LANES),
     lambda builder, data, at, lanes: builder.store(
         lanes, _address(builder, data, at, _VECTOR), align=4
     ),
 )
-# add_pair(target, i, source, j) adds source[j : j + 2] to target[i : i + 2].
-add_pair = _instruction(types.void(_ARRAY, types.intp, _ARRAY, types.intp), _add_pair)
-# Of the eight pairs held in two vectors, the first and the second members. Lanes take the pairs
-# in the order that is a single shuffle on x86.
-PAIR_OF_LANE = (0, 1, 4, 5, 2, 3, 6, 7)
-firsts = _instruction(
-    _LANES(_LANES, _LANES),
-    lambda builder, a, b: _shuffle(builder, a, b, [2 * k for k in PAIR_OF_LANE]),
-)
-seconds = _instruction(
-    _LANES(_LANES, _LANES),
-    lambda builder, a, b: _shuffle(builder, a, b, [2 * k + 1 for k in PAIR_OF_LANE]),
-)
+# The low and the high 32 bits of sixteen words, as signed numbers.
+lows = _instruction(_LANES(_WORDS, types.intp), lambda b, data, at: _half(b, data, at, 0))
+highs = _instruction(_LANES(_WORDS, types.intp), lambda b, data, at: _half(b, data, at, 1))
 # if_greater(a, b, x, y) is x in the lanes where a > b, and y elsewhere.
 if_greater = _instruction(
     _LANES(_LANES, _LANES, _LANES, _LANES),

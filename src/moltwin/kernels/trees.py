@@ -3,7 +3,7 @@
 A split maximises the fall in the squared error of the residuals: a patient's target, less the
 node's rate times their exposure. With a 0/1 target and exposures of one this is the Gini
 criterion; with events and cumulative hazards it is a test on log-rank scores. Features arrive as
-rank codes, so no node sorts: its patients are dropped into a histogram over the codes, and eight
+rank codes, so no node sorts: its patients are dropped into a histogram over the codes, and sixteen
 candidate features are scanned at once.
 """
 
@@ -12,23 +12,14 @@ from numpy.typing import NDArray
 
 from moltwin.arrays import Codes, Floats, Indices, Mask, Singles
 from moltwin.kernels.jit import kernel
-from moltwin.kernels.simd import (
-    PAIR_OF_LANE,
-    WIDTH,
-    add_pair,
-    firsts,
-    if_greater,
-    load,
-    seconds,
-    splat,
-    store,
-)
+from moltwin.kernels.simd import WIDTH, highs, if_greater, lows, splat, store
 
 Int32s = NDArray[np.int32]
 
 MAX_CODES = 256
 LEAF = -1
-_BIN = 2 * WIDTH  # one (count, residual) pair for each candidate
+_LINE = 64  # bytes, on which the bins are aligned
+_GROUP = 4  # candidates whose bins are filled in one pass
 
 # A node's tallies over the patients drawn.
 COUNT, TARGET, EXPOSURE = range(3)
@@ -122,8 +113,9 @@ def grow_forest(
         row_target[rows[i]], row_exposure[rows[i]] = target[i], exposure[i]
     members = np.empty(n, np.uint32)
     spill = np.empty(n, np.uint32)
-    pairs = np.empty(2 * n, np.float32)
-    histogram = np.zeros(MAX_CODES * _BIN, np.float32)
+    words = np.empty(n, np.int64)
+    histogram = np.zeros((MAX_CODES + 1) * WIDTH, np.int64)
+    histogram = histogram[-np.intp(histogram.ctypes.data) % _LINE // 8 :]
     starts = np.zeros(WIDTH, np.uint64)
     found = np.empty(2 * WIDTH, np.float32)
     first = np.empty(2 * n, np.intp)
@@ -131,7 +123,8 @@ def grow_forest(
     gains = np.empty(2 * n)
     zero, one, no_split = splat(0.0), splat(1.0), splat(-1.0)
     least, most_draws = np.float32(least_leaf), np.float32(n if repeats else 1)
-    half = np.float32(0.5)
+    half, hidden = np.float32(0.5), np.empty(2, np.float32)
+    hidden[0], hidden[1] = 0.0, np.inf  # picks a side without a branch
     counter = 0
     n_nodes = 0
 
@@ -185,26 +178,27 @@ def grow_forest(
                             exposed += drawn[row] * row_exposure[row]
                     if count < least + least or total == 0:
                         continue
-                rate, error = total / exposed, np.float32(0.0)
+                # Counts and residuals share a word, so that one addition puts a patient in a bin.
+                rate, error, unit = total / exposed, np.float32(0.0), np.float32(2.0**30) / total
                 for i in range(begin, end):
                     row = members[np.uint64(i)]
                     weight = drawn[row] if whole or present[block, row] else np.float32(0.0)
                     residual = row_target[row] - rate * row_exposure[row]
-                    pairs[np.uint64(2 * i)] = weight
-                    pairs[np.uint64(2 * i + 1)] = weight * residual
+                    whole_part = np.int64(np.int32(weight * residual * unit))
+                    words[np.uint64(i)] = (whole_part << 32) + np.int64(weight)
                     error += weight * residual * residual
                 if error < 1e-9:
                     continue
 
                 best_gain, best_position, best_code = np.float32(-1.0), -1, 0
-                perfect = np.float32(0.99999) * error / count
+                perfect = np.float32(0.99999) * error / count * unit * unit
                 everyone, too_uneven = splat(count), splat(least * (count - least) - half)
                 tried, enough, stop = edges[block], edges[block] + quota[block], edges[block + 1]
                 # Past the quota, go on only until some feature can split the node.
                 stop_at = stop if split_position < 0 else enough
                 while tried < stop_at and best_gain < perfect and (tried < enough or best_gain < 0):
                     used = min(WIDTH, (enough if tried < enough else stop) - tried)
-                    top = 0
+                    grouped, bottom, top = used - used % _GROUP, MAX_CODES, 0
                     for lane in range(used):
                         counter += 1
                         here = np.uint64(tried + lane)
@@ -212,28 +206,35 @@ def grow_forest(
                         pool[here], pool[other] = pool[other], pool[here]
                         column = np.uint64(columns[pool[here]])
                         starts[lane] = column * np.uint64(stride)
-                        top = max(top, int(top_code[column]))
-                    for lane in range(used, WIDTH):
-                        starts[lane] = starts[0]
+                        if lane < grouped:
+                            bottom, top = 0, max(top, int(top_code[column]))
 
-                    offsets = (
-                        starts[0], starts[1], starts[2], starts[3],
-                        starts[4], starts[5], starts[6], starts[7],
-                    )  # fmt: skip
-                    for i in range(begin, end):
-                        row = members[np.uint64(i)]
+                    for group in range(0, grouped, _GROUP):
+                        offsets = (
+                            starts[group],
+                            starts[group + 1],
+                            starts[group + 2],
+                            starts[group + 3],
+                        )
+                        for i in range(begin, end):
+                            row, word = members[np.uint64(i)], words[np.uint64(i)]
+                            for lane in range(_GROUP):
+                                code = np.intp(flat_codes[offsets[lane] + row])
+                                histogram[np.uint64(code * WIDTH + group + lane)] += word
+                    for lane in range(grouped, used):  # with few features, a node spans few codes
+                        offset = starts[lane]
+                        for i in range(begin, end):
+                            code = np.intp(flat_codes[offset + members[np.uint64(i)]])
+                            histogram[np.uint64(code * WIDTH + lane)] += words[np.uint64(i)]
+                            bottom, top = min(bottom, code), max(top, code)
+
+                    below = residuals = lane_code = zero
+                    lane_gain, level = no_split, splat(bottom)
+                    for at in range(bottom * WIDTH, (top + 1) * WIDTH, WIDTH):
+                        below = below + lows(histogram, at)
+                        residuals = residuals + highs(histogram, at)
                         for lane in range(WIDTH):
-                            code = np.intp(flat_codes[offsets[lane] + row])
-                            add_pair(histogram, code * _BIN + 2 * PAIR_OF_LANE[lane], pairs, 2 * i)
-
-                    below = residuals = level = lane_code = zero
-                    lane_gain = no_split
-                    for at in range(0, (top + 1) * _BIN, _BIN):
-                        low, high = load(histogram, at), load(histogram, at + WIDTH)
-                        store(histogram, at, zero)
-                        store(histogram, at + WIDTH, zero)
-                        below = below + firsts(low, high)
-                        residuals = residuals + seconds(low, high)
+                            histogram[np.uint64(at + lane)] = 0
                         sides = below * (everyone - below)
                         gain = residuals * residuals / sides
                         gain = if_greater(sides, too_uneven, gain, no_split)
@@ -249,8 +250,9 @@ def grow_forest(
                             if tried >= enough:
                                 break
                     tried += used
-                if best_position >= 0 and best_gain * count > split_gain:
-                    split_gain, split_block = best_gain * count, block
+                best_gain *= count / (unit * unit)
+                if best_position >= 0 and best_gain > split_gain:
+                    split_gain, split_block = best_gain, block
                     split_position, split_code = best_position, best_code
             if split_position < 0:
                 continue
@@ -263,7 +265,7 @@ def grow_forest(
                     n_known += present[split_block, row]
                     n_left += present[split_block, row] & (codes[column, row] <= split_code)
             middle, n_spilt = begin, 0
-            left_most, right_least = np.float32(-np.inf), np.float32(np.inf)
+            left_most, right_least = -hidden[1], hidden[1]
             for i in range(begin, end):
                 row = members[np.uint64(i)]
                 if n_known and not present[split_block, row]:
@@ -272,8 +274,8 @@ def grow_forest(
                 else:
                     value = values[column, row]
                     goes_left = codes[column, row] <= split_code
-                    left_most = value if goes_left & (value > left_most) else left_most
-                    right_least = value if (not goes_left) & (value < right_least) else right_least
+                    left_most = max(left_most, value - hidden[1 - goes_left])
+                    right_least = min(right_least, value + hidden[int(goes_left)])
                 members[np.uint64(middle)] = spill[np.uint64(n_spilt)] = row
                 middle += goes_left
                 n_spilt += 1 - goes_left
@@ -306,12 +308,25 @@ def average_leaves(
     left: Int32s,
 ) -> Floats:
     """The mean over trees of the leaf that each of `rows` falls in."""
-    means = np.zeros(len(rows))
-    for root in roots:
-        for i in range(len(rows)):
-            node = root
-            while feature[node] != LEAF:
-                node = left[node] + (values[columns[feature[node]], rows[i]] > number[node])
+    means, reached = np.zeros(len(rows)), np.empty(len(roots), np.intp)
+    waiting = np.empty(len(roots), np.intp)
+    for i in range(len(rows)):
+        for tree in range(len(roots)):
+            reached[tree], waiting[tree] = roots[tree], tree
+        # All trees take a step together, so that no branch depends on the patient.
+        row, left_to_do = np.uintp(rows[i]), len(roots)
+        while left_to_do:
+            going = 0
+            for k in range(left_to_do):
+                tree = waiting[k]
+                waiting[going] = tree
+                going += feature[np.uintp(reached[np.uintp(tree)])] != LEAF
+            for k in range(going):
+                node = np.uintp(reached[np.uintp(waiting[k])])
+                value = values[np.uintp(columns[np.uintp(feature[node])]), row]
+                reached[np.uintp(waiting[k])] = left[node] + (value > number[node])
+            left_to_do = going
+        for node in reached:
             means[i] += number[node]
     for i in range(len(rows)):
         means[i] /= len(roots)

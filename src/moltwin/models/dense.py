@@ -94,7 +94,7 @@ def train_dense(
         glorot_range = 2 * (6 / sum(weights.shape)) ** 0.5
         weights *= glorot_range
         bias *= glorot_range
-    state = network.flat, gradient.flat, np.zeros_like(network.flat), np.zeros_like(network.flat)
+    state = network.flat, gradient.flat, *np.zeros((2, len(network.flat)), dtype=np.float32)
     weight_state = [array[: network.n_weights] for array in state]
     bias_state = [array[network.n_weights :] for array in state]
 

@@ -69,14 +69,12 @@ class Matrix:
         """Who has this analyte."""
         return self._memo.recall(("present", block), lambda: has(self.values, self.blocks[block]))
 
-    def gram_of(self, columns: Indices) -> Floats:
-        """The dot products of all patients over these features."""
-        chunks = (
-            gather(self.values, columns[i : i + _CHUNK])
-            for i in range(0, max(1, len(columns)), _CHUNK)
-        )
+    def gram_of(self, columns: Indices, *, rough: bool = False) -> Floats:
+        """The dot products of all patients over these features; if `rough`, to six digits."""
+        parts = (columns[i : i + _CHUNK] for i in range(0, max(1, len(columns)), _CHUNK))
+        chunks = (self.values.take(c, axis=0) if rough else gather(self.values, c) for c in parts)
         total: Floats = reduce(np.add, (chunk.T @ chunk for chunk in chunks))
-        return total
+        return total.astype(float, copy=False)
 
     def block_gram(self, block: int) -> Floats:
         return self._memo.recall(block, lambda: self.gram_of(self.blocks[block]))
@@ -148,7 +146,7 @@ class Design:
         def compute() -> Floats:
             if "wider" in self.memo:
                 wider, dropped = self.memo.pop("wider")
-                rest: Floats = wider - self.matrix.gram_of(dropped)
+                rest: Floats = wider - self.matrix.gram_of(dropped, rough=True)
                 return rest
             if self.blocks is None:
                 return self.matrix.gram_of(self.columns)
@@ -186,11 +184,13 @@ class Design:
         return replace(self, columns=columns, blocks=blocks, memo=Memo())
 
     def with_columns(self, columns: Indices) -> Self:
-        return replace(self, columns=columns, blocks=None, memo=Memo())
+        # Elimination calls this so often that `replace` would be felt.
+        patients = self.rows, self.labels, self.weights
+        return type(self)(self.matrix, *patients, columns, None, self.seed, self.time)
 
     def keeping(self, kept: Mask) -> Self:
         """Drop some columns. If they are few, the Gram matrix is found by subtraction."""
-        narrower = self.with_columns(self.columns[kept])
+        narrower = self.with_columns(self.columns.compress(kept))
         if "gram" in self.memo and 2 * len(narrower.columns) > len(self.columns):
-            narrower.memo["wider"] = self.memo["gram"], self.columns[~kept]
+            narrower.memo["wider"] = self.memo["gram"], self.columns.compress(~kept)
         return narrower
