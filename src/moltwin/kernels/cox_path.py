@@ -1,4 +1,4 @@
-"""Sparse Cox fits, one penalty at a time from the last one's optimum, and Cox boosting.
+"""Sparse Cox fits, one penalty at a time from the last one's optimum.
 
 The objective is Breslow's log likelihood less each coefficient's penalty. Features are the
 `columns` of `values`, and patients are its `rows`, in order of rising time.
@@ -9,7 +9,7 @@ import numpy as np
 from moltwin.arrays import Floats, Indices, Mask, Singles
 from moltwin.kernels.cox import EXPECTED, information_times, partial_likelihood
 from moltwin.kernels.jit import kernel
-from moltwin.kernels.linear import combine_features, combine_patients, dot
+from moltwin.kernels.linear import add, combine_features, combine_patients, dot
 
 _MAX_STEPS = 1000
 _MAX_PASSES = 500
@@ -17,12 +17,6 @@ _SHORTEST = 1e-6  # share of a Newton step, below which only rounding is left
 _FORCING = 0.05  # how far a Newton step's solver lowers the error that it starts from
 _CONCAVE_FORCING = 0.5  # the tangent is about to change anyway
 _ROUNDING = 1e-12
-
-
-@kernel
-def _add(total: Floats, weight: float, term: Floats) -> None:
-    for i in range(len(total)):
-        total[i] += weight * term[i]
 
 
 @kernel
@@ -133,8 +127,8 @@ def _quadratic_optimum(
                 inwards = direction[j] * side[j] < 0.0
                 if inwards and (goal[j] + length * direction[j]) * side[j] < 0.0:
                     length, stopped = max(0.0, -goal[j] / direction[j]), j
-            _add(goal, length, direction)
-            _add(spent, length, bent)
+            add(goal, length, direction)
+            add(spent, length, bent)
             if stopped < 0:
                 break
             own = slopes[stopped] + lasso[stopped] * np.sign(direction[stopped])
@@ -147,7 +141,7 @@ def _quadratic_optimum(
 
 
 @kernel
-def _newton(
+def newton(
     features: Singles,
     time: Floats,
     event: Floats,
@@ -179,7 +173,7 @@ def _newton(
 
         enough = max((_CONCAVE_FORCING if concavity else _FORCING) * error, 0.7 * tolerance)
         step = _quadratic_optimum(features, terms, slopes, tangent, ridge, enough, coef)
-        _add(step, -1.0, coef)
+        add(step, -1.0, coef)
         shift = combine_features(features, everything, step)
         before, length = likelihood - _cost(coef, step, 0.0, tangent, ridge), 2.0
         while length >= _SHORTEST:
@@ -190,7 +184,7 @@ def _newton(
             after = likelihood - _cost(coef, step, length, tangent, ridge)
             if after >= before - _ROUNDING * abs(before):
                 break
-        _add(coef, length, step)
+        add(coef, length, step)
         if length < _SHORTEST:
             break
     return False
@@ -238,7 +232,7 @@ def solve_penalty(
             own[k], own_columns[k] = coef[j], columns[j]
             lassos[k], ridges[k] = (0.0, precision) if free[j] else (lasso, ridge)
         features = _features(values, own_columns, rows)
-        settled = _newton(
+        settled = newton(
             features, time, event, lassos, ridges, concavity, tolerance, own, scores, terms
         )
         for k in range(size):
@@ -246,73 +240,3 @@ def solve_penalty(
         for j, slope in enumerate(_slopes(values, columns, rows, event, terms)):
             slopes[j] = slope
         likely, fitted = lasso + tolerance, True
-
-
-@kernel
-def boost(
-    values: Singles,
-    columns: Indices,
-    rows: Indices,
-    time: Floats,
-    event: Floats,
-    free: Mask,
-    precision: float,
-    penalty: float,
-    n_steps: int,
-    tolerance: float,
-    coef: Floats,
-    scores: Floats,
-) -> None:
-    """Update `coef` and `scores` by steps of likelihood-based boosting.
-
-    A step moves the feature with the best penalised score statistic, U^2 / (I + `penalty`), by
-    U / (I + `penalty`), and then refits the `free` features. As I is never negative, it is needed
-    only for the few features whose U^2 / `penalty` could win. A step changes a feature's U by at
-    most its length times that of the change in the residuals, so most need not be read again.
-    """
-    n, p, n_free = len(rows), len(columns), 0
-    mandatory, own = np.empty(p, np.intp), np.empty(p)
-    most, lengths, residuals = np.empty(p), np.empty(p), np.zeros(rows.max() + 1)
-    for j in range(p):
-        most[j], lengths[j] = 0.0 if free[j] else np.inf, 0.0
-        if free[j]:
-            mandatory[n_free], own[n_free] = columns[j], coef[j]
-            n_free += 1
-    features, own = _features(values, mandatory[:n_free], rows), own[:n_free]
-    lassos, ridges = np.zeros(n_free), np.empty(n_free)
-    ridges[:] = precision
-    terms, bent, candidate, winner = np.empty((4, n)), np.empty(n), np.empty(n), 0
-    for step in range(n_steps + 1):
-        _newton(features, time, event, lassos, ridges, 0.0, tolerance, own, scores, terms)
-        if step == n_steps:
-            break
-        moved = 0.0
-        for i in range(n):
-            residual = event[i] - terms[EXPECTED, i]
-            moved += (residual - residuals[rows[i]]) ** 2
-            residuals[rows[i]] = residual
-        _add(most, np.sqrt(moved), lengths)
-        best, change, last = _ROUNDING, 0.0, winner
-        for turn in range(-1, p):
-            j = turn if turn >= 0 else last  # first, to set a high bar
-            if most[j] ** 2 <= best * penalty or turn == last:
-                continue
-            column, slope, squares = columns[j], 0.0, np.float32(0.0)
-            for i in range(len(residuals)):
-                slope += residuals[i] * values[column, i]
-                squares += values[column, i] * values[column, i]
-            most[j], lengths[j] = abs(slope), np.sqrt(squares)
-            if slope**2 > best * penalty:
-                for i in range(n):
-                    candidate[i] = values[column, np.uintp(rows[i])]
-                information_times(terms, candidate, bent)
-                move = slope / (dot(candidate, bent) + penalty)
-                if move * slope > best:
-                    best, winner, change = move * slope, j, move
-        coef[winner] += change
-        for i in range(n):
-            scores[i] += change * values[columns[winner], np.uintp(rows[i])]
-    for j in range(p - 1, -1, -1):
-        if free[j]:
-            n_free -= 1
-            coef[j] = own[n_free]

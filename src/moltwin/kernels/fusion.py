@@ -5,6 +5,7 @@ import numpy as np
 from moltwin.arrays import Floats, Indices, Mask
 from moltwin.kernels.cox import EXPECTED, information_times, partial_likelihood
 from moltwin.kernels.jit import kernel
+from moltwin.kernels.linear import combine_rows, dot
 
 _MAX_ROUNDS = 60
 _TOLERANCE = 2e-3
@@ -22,15 +23,26 @@ def fit_weights(
     turn is averaged over the grid with the others at their means, under a quadratic form of the
     likelihood that is renewed in each round.
     """
-    weights, evidence = priors @ grid, 0.0
-    terms, bent, fit = np.empty((4, len(time))), np.empty_like(scores), np.empty(len(grid))
+    k, n = scores.shape
+    weights, slope, information = np.empty(k), np.zeros(k), np.empty((k, k))
+    terms, bent, residuals, fit = np.empty((4, n)), np.empty(n), np.empty(n), np.empty(len(grid))
+    for j in range(k):
+        weights[j] = dot(priors[j], grid)
+    evidence = 0.0
     for _ in range(_MAX_ROUNDS):
-        evidence = partial_likelihood(weights @ scores, time, event, terms)
-        for j in range(len(weights)):
-            information_times(terms, scores[j], bent[j])
-        information, slope = scores @ bent.T, scores @ (event - terms[EXPECTED])
+        evidence = partial_likelihood(combine_rows(scores, weights), time, event, terms)
+        for i in range(n):
+            residuals[i] = event[i] - terms[EXPECTED, i]
+        for j in range(k):
+            if weights[j] or priors[j, 0] < 1.0:  # otherwise it is held at zero
+                information_times(terms, scores[j], bent)
+                slope[j] = dot(scores[j], residuals)
+                for other in range(j, k):
+                    information[j, other] = dot(scores[other], bent)
         moved = 0.0
-        for j in range(len(weights)):
+        for j in range(k):
+            if not (weights[j] or priors[j, 0] < 1.0):
+                continue
             top, total, mean = -np.inf, _FAINTEST, 0.0
             for g in range(len(grid)):
                 offset = grid[g] - weights[j]
@@ -42,8 +54,8 @@ def fit_weights(
             evidence += top + np.log(total)
             step = min(max(mean / total - weights[j], -_LONGEST_STEP), _LONGEST_STEP)
             weights[j] += step
-            for k in range(len(weights)):
-                slope[k] -= step * information[j, k]
+            for other in range(j + 1, k):
+                slope[other] -= step * information[j, other]
             moved = max(moved, abs(step))
         if moved < _TOLERANCE:
             break
@@ -62,12 +74,17 @@ def complete_sums(
     sums, doubts = np.zeros(len(rows)), np.zeros(len(rows))
     mean, left = np.empty(p), np.empty((p, p))
     for i in range(len(rows)):
-        row = rows[i]
-        if present[:, row].all():
+        row, n_present = rows[i], 0
+        for a in range(p):
+            n_present += present[a, row]
+        if n_present == p:
             for a in range(p):
                 sums[i] += parts[a, row]
             continue
-        mean[:], left[:] = 0.0, covariance
+        for a in range(p):
+            mean[a] = 0.0
+            for b in range(p):
+                left[a, b] = covariance[a, b]
         for a in range(p):
             if present[a, row]:
                 surprise = parts[a, row] - mean[a]
@@ -77,6 +94,13 @@ def complete_sums(
                         mean[b] += pull * surprise
                         for c in range(p):
                             left[b, c] -= pull * left[a, c]
-                mean[a], left[a] = parts[a, row], 0.0
-        sums[i], doubts[i] = mean.sum(), max(left.sum(), 0.0)
+                mean[a] = parts[a, row]
+                for b in range(p):
+                    left[a, b] = 0.0
+        doubt = 0.0
+        for a in range(p):
+            sums[i] += mean[a]
+            for b in range(p):
+                doubt += left[a, b]
+        doubts[i] = max(doubt, 0.0)
     return sums, doubts

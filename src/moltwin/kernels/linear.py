@@ -15,6 +15,22 @@ def dot(a: Floats, b: Floats) -> float:
 
 
 @kernel
+def add(total: Floats, weight: float, term: Floats) -> None:
+    for i in range(len(total)):
+        total[i] += weight * term[i]
+
+
+@kernel
+def combine_rows(matrix: Floats, weights: Floats) -> Floats:
+    """`weights @ matrix`, which takes Numba several times as long to compile."""
+    sums = np.zeros(matrix.shape[1])
+    for j in range(len(matrix)):
+        for i in range(len(sums)):
+            sums[i] += weights[j] * matrix[j, i]
+    return sums
+
+
+@kernel
 def combine_features(values: Singles, columns: Indices, coef: Floats) -> Floats:
     """One weighted sum per patient, added in the same order whoever else is present."""
     sums = np.zeros(values.shape[1])

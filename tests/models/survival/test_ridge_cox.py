@@ -6,10 +6,10 @@ import pytest
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
-from moltwin.kernels.cox import fit_small_cox
 from moltwin.models import RidgeCox
 from moltwin.models.survival.clinical import CLINICAL_PRECISION
 from moltwin.models.survival.ridge import ridge_with_held_out
+from moltwin.models.survival.small_cox import fit_small_cox
 from tests.models.survival.planted import planted
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
 from moltwin.arrays import Floats, Mask
-from moltwin.kernels.cox import fit_small_cox
 from moltwin.models.calibration import LEAST_SLOPE, SLOPE_PRIOR_VARIANCE, Calibration, standardiser
+from moltwin.models.survival.small_cox import fit_small_cox
 from moltwin.stats.follow_up import baseline_hazard
 from moltwin.storage.objects import require, storable
 

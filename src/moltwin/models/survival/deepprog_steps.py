@@ -9,9 +9,9 @@ from scipy.stats import rankdata
 from sklearn.metrics import silhouette_score
 
 from moltwin.arrays import Floats, Indices, Mask, Singles
-from moltwin.kernels.cox import fit_small_cox
 from moltwin.models.design import Design
 from moltwin.models.survival.deepprog_rule import Member, View
+from moltwin.models.survival.small_cox import fit_small_cox
 from moltwin.tasks import derive_seed
 
 FEWEST_PATIENTS = 3  # in a group, or with an analyte

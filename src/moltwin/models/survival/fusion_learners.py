@@ -12,8 +12,7 @@ from moltwin.arrays import Floats, Indices, Mask, Singles
 from moltwin.kernels.linear import combine_features, gather
 from moltwin.kernels.quantiles import combine_squares, rank_by_knots
 from moltwin.models.design import Design, Matrix
-from moltwin.models.survival.cox_boost import CoxBoost
-from moltwin.models.survival.descent import SparseFit
+from moltwin.models.survival.cox_boost import Boosting
 from moltwin.models.survival.ridge import ridge_with_held_out
 from moltwin.models.survival.tuning import inner_folds
 from moltwin.storage.objects import require, storable
@@ -236,11 +235,11 @@ def _bagged_boosting(design: Design, features: Singles, steps: int) -> tuple[Flo
     own = Design.of_blocks(
         Matrix(features, n), (0,), np.arange(n), design.labels, design.weights, 0, design.time
     )
-    booster, held_out = CoxBoost(step_size=_STEP_SIZE), np.empty(n)
+    free, held_out = np.zeros(len(features), dtype=bool), np.empty(n)
 
     def bag(fold: int) -> Floats:
-        fit = SparseFit(own, np.zeros(len(features), dtype=bool), np.flatnonzero(folds != fold))
-        held_out[folds == fold] = booster.advance(fit, steps).all_scores()[folds == fold]
+        fit = Boosting(own, free, np.flatnonzero(folds != fold), _STEP_SIZE).advance(steps)
+        held_out[folds == fold] = fit.all_scores()[folds == fold]
         return fit.coef
 
     return np.mean(spread(bag, range(folds.max() + 1)), axis=0), held_out
