@@ -11,7 +11,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,7 +24,7 @@ from benchmarks.common import show
 from benchmarks.interfaces import write
 from benchmarks.local_cluster import loopback_cluster
 from benchmarks.long_analyses import analyses, content
-from moltwin.tasks import Task
+from moltwin.tasks import Cancelled, Task
 
 SEARCH = {"paper": True, "analytes": "clinical,rna,plasma_protein,lipid"}
 EMPTY_TASKS = 300
@@ -92,6 +92,20 @@ def projected(stages, serial, each, workers):
     return serial
 
 
+def first_costs(cohort, **options):
+    """The estimated cost of each task of a search's first stage, which is not run."""
+    costs = []
+
+    class Planner(mt.Runner):
+        def each(self, function, shared, tasks, label, on_result):
+            costs.extend(sorted((task.cost for task in tasks), reverse=True))
+            raise Cancelled
+
+    with suppress(Cancelled):
+        mt.search(cohort, runner=Planner(), **options)
+    return costs
+
+
 def more_workers(seed):
     cohort, watch = mt.simulate(seed=seed).cohort, Stopwatch(1)
     mt.search(cohort, **SEARCH | {"analytes": "lipid", "cv": "3x1"}, nested=False)  # compiles
@@ -111,16 +125,19 @@ def more_workers(seed):
         each["Dask, two workers"] = dask = overhead(mt.Runner(scheduler=cluster.address))
     show("Overhead per task", pd.DataFrame({"ms": 1e3 * pd.Series(each)}).round(2))
 
-    tasks = sum(map(len, watch.stages))
-    rows = {
-        workers: {"seconds": (own := projected(watch.stages, serial, dask, workers))}
-        | {"times one worker": alone / own, "efficiency": alone / own / workers}
-        for workers in (2, 8, 64)
-    }
-    title = f"PROJECTION, not measured: that search's {tasks} tasks on Dask workers"
-    show(title, pd.DataFrame(rows).T.round(2).rename_axis("workers"))
-    mean = sum(map(sum, watch.stages)) / tasks
-    print(f"\nAt {mean:.2f} s a task, one client keeps {mean / dask:.0f} workers busy.")
+    searching, *later = watch.stages
+    pace = sum(searching) / sum(first_costs(cohort, **SEARCH))
+    whole = [pace * cost for cost in first_costs(cohort, paper=True)]
+    rows = {}
+    for name, first in {"that search": searching, "all ten analytes": whole}.items():
+        stages, outside = [first, *later], serial * sum(first) / sum(searching)
+        by_one = outside + sum(map(sum, stages))
+        rows[name] = {"tasks": sum(map(len, stages)), "minutes on one": by_one / 60} | {
+            f"{workers} workers": by_one / projected(stages, outside, dask, workers)
+            for workers in (2, 8, 64)
+        }
+    title = "PROJECTION, not measured: times one worker, on Dask"
+    show(title, pd.DataFrame(rows).T.round(1).rename_axis("search"))
 
 
 def on_a_cluster(seed, scratch):
@@ -158,7 +175,7 @@ def search_into(out, cohort, kill_after=None):
 
 
 def kills(seed, count, scratch):
-    cohort = mt.simulate(analytes="clinical,rna,plasma_protein,lipid", seed=seed).cohort
+    cohort = mt.simulate(analytes="clinical,plasma_protein,lipid", seed=seed).cohort
     cohort = write(cohort, scratch / "cohort")
     search_into(scratch / "compiling", cohort)
     seconds, whole = search_into(scratch / "whole", cohort), results_in(scratch / "whole")

@@ -5,6 +5,7 @@ copy, and tasks are pinned beside a copy, since Dask would otherwise drop and fe
 All of it hangs on the client's futures, so the cluster frees it even if the client is killed.
 """
 
+import logging
 import pickle
 import time
 import uuid
@@ -22,7 +23,7 @@ from moltwin.tasks.parcels import Parcels, pack
 from moltwin.tasks.pools import Function, Lost, WorkerError, one_blas_thread, perform
 from moltwin.version import versions
 
-CONNECT_SECONDS = 10.0
+CONNECT_SECONDS = 5.0
 FIRST_WORKER_SECONDS = 10.0
 _NEXT_WORKER_SECONDS = 120.0  # long enough for dead workers to be restarted
 _ANSWER_SECONDS = 120.0  # the scheduler may be busy taking in the data
@@ -126,19 +127,29 @@ class Cluster:
     def close(self) -> None:
         kept, self._parcels = self._parcels.kept, Parcels(self._post)
         if self._own:
-            self._client.close()
+            # Dask would log a traceback if the scheduler has gone, which is reported already.
+            log = logging.getLogger("distributed.client")
+            was_disabled, log.disabled = log.disabled, True
+            with suppress(OSError):
+                self._client.close()
+            log.disabled = was_disabled
         else:
             self.abandon([parcel.packed for parcel in kept])
 
 
-def _connect(address: str) -> Client:
+def _connect(address: str) -> Any:
+    client: Any = Client.__new__(Client)  # one that fails to start must be closed, or exit hangs
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        client.__init__(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except BaseException as error:
+        client.close()
+        if not isinstance(error, Exception):
+            raise
         raise WorkerError(
             f"No Dask scheduler answers at {address!r}. Give the address that `dask scheduler` "
             "prints, such as tcp://node:8786, and for tls:// set Dask's certificates."
         ) from error
+    return client
 
 
 def _difference(theirs: object, ours: Mapping[str, str]) -> str:
