@@ -3,19 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer, echo
+from typer import Argument, Option, Typer
 
-import moltwin as mt
-from moltwin.cli.messages import tell
-from moltwin.cli.options import (
-    CohortPath,
-    Jobs,
-    Overwrite,
-    Scheduler,
-    asks,
-    refuse_results_among_data,
-)
-from moltwin.cli.running import running
+from moltwin.cli.options import CohortPath, Jobs, Overwrite, Scheduler, asks
+from moltwin.cli.performing import carry_out
 
 commands = Typer()
 
@@ -30,14 +21,6 @@ ReportFolder = Annotated[
 Top = Annotated[
     int | None, Option(metavar="N", help="How many of the model's features; up to 50 by default.")
 ]
-
-
-def show(table: Any, verdict: list[str], notes: list[str], report: Path | None) -> None:
-    """The table to standard output, and the words to standard error."""
-    from moltwin.storage.tables import to_csv
-
-    echo(to_csv(table, digits=6), nl=False)
-    tell(verdict, notes, report)
 
 
 @commands.command()
@@ -65,28 +48,4 @@ def correlate(
 
     With --gene-sets, the report also says which sets the correlated genes belong to.
     """
-    from moltwin.report.correlation import (
-        correlation_folder,
-        correlation_verdict,
-        write_correlation_report,
-    )
-    from moltwin.saved import load_risk_model
-
-    if out:
-        refuse_results_among_data(out, cohort)
-    folder = correlation_folder(out, overwrite=overwrite) if out else None
-    with running(jobs, scheduler, folder) as runner:
-        result = mt.correlate(
-            mt.read(cohort),
-            first,
-            second,
-            features=features,
-            model=load_risk_model(model) if model else None,
-            top=top,
-            gene_sets=gene_sets,
-            fdr=fdr,
-            where=question["where"],
-            runner=runner,
-        )
-        report = write_correlation_report(result, out, overwrite=overwrite) if out else None
-    show(result.pairs, correlation_verdict(result), result.notes, report)
+    carry_out("correlate", locals())

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from typer import Option, Typer, echo
 
 import moltwin as mt
-from moltwin.cli.options import CohortPath, Overwrite, asks, refuse_results_among_data
+from moltwin.cli.options import CohortPath, Overwrite, asks
+from moltwin.cli.performing import performed
 
 commands = Typer()
 
@@ -33,8 +34,9 @@ def inspect(
     """
     from moltwin.report.overview import describe_cohort
     from moltwin.storage.tables import to_json
+    from moltwin.workflow.work import refuse_results_among_data
 
-    seed, _ = question.pop("seed") or 0, question.pop("jobs")
+    seed, _ = question.pop("seed"), question.pop("jobs")
     if out:
         refuse_results_among_data(out, cohort)
     elif paper:
@@ -43,13 +45,8 @@ def inspect(
     overview = mt.inspect(data, **question)
     echo(to_json(asdict(overview)) if json else describe_cohort(overview), nl=False)
     if out:
-        from moltwin.quality.analysis import check_quality
-        from moltwin.report.quality import write_quality_report
-        from moltwin.report.quality_findings import findings
-
-        result = check_quality(data, paper=paper, seed=seed, **question)
-        report = write_quality_report(result, out, overwrite=overwrite)
-        echo("\n".join(["", *findings(result), f"Report: {report}"]), err=True)
+        done = performed("inspect", locals(), read=lambda _: data, seed=seed)
+        echo("\n".join(["", *done.verdict, f"Report: {done.report}"]), err=True)
 
 
 @commands.command()

@@ -5,10 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-import moltwin as mt
-from moltwin.cli.biology import GENE_SETS, ReportFolder, Top, show
-from moltwin.cli.options import Jobs, Overwrite, Scheduler, Seed, asks, refuse_results_among_data
-from moltwin.cli.running import running
+from moltwin.cli.biology import GENE_SETS, ReportFolder, Top
+from moltwin.cli.options import Jobs, Overwrite, Scheduler, Seed, asks
+from moltwin.cli.performing import carry_out
 
 commands = Typer()
 
@@ -62,33 +61,4 @@ def enrich(
 
     A cohort alone is ranked by survival; --outcome COLUMN --positive VALUE compares two groups.
     """
-    from moltwin.report.enrichment import (
-        enrichment_folder,
-        enrichment_verdict,
-        write_enrichment_report,
-    )
-    from moltwin.saved import load_risk_model
-
-    if out and cohort:
-        refuse_results_among_data(out, cohort)
-    folder = enrichment_folder(out, overwrite=overwrite) if out else None
-    with running(jobs, scheduler, folder) as runner:
-        result = mt.enrich(
-            mt.read(cohort) if cohort else None,
-            gene_sets=gene_sets,
-            ranking=ranking,
-            score=score,
-            genes=genes,
-            model=load_risk_model(model) if model else None,
-            top=top,
-            background=background,
-            analyte=analyte,
-            min_size=min_size,
-            max_size=max_size,
-            permutations=permutations,
-            seed=seed,
-            runner=runner,
-            **question,
-        )
-        report = write_enrichment_report(result, out, overwrite=overwrite) if out else None
-    show(result.table, enrichment_verdict(result), result.notes, report)
+    carry_out("enrich", locals())

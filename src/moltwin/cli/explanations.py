@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer, echo
 
-import moltwin as mt
 from moltwin.cli.options import (
     CohortPath,
     Jobs,
@@ -15,18 +14,14 @@ from moltwin.cli.options import (
     UnusedJobs,
     UnusedSeed,
     asks,
-    refuse_results_among_data,
 )
-from moltwin.cli.running import running
-from moltwin.cli.treatment import tell_benefit_explanation
+from moltwin.cli.performing import carry_out
 
 commands = Typer()
 
 ModelFile = Annotated[
     Path, Argument(metavar="FILE", help="An .mtw file from fit, search or panel.")
 ]
-
-_DIGITS = 10
 
 
 @commands.command()
@@ -54,35 +49,7 @@ def explain(
     With --patient, it prints what each feature adds. For a model from treatment, it prints what
     each covariate adds to the benefit.
     """
-    import pandas as pd
-
-    from moltwin.report.explanations import explanation_folder, explanation_verdict
-    from moltwin.saved import load_risk_or_benefit_model
-    from moltwin.storage.tables import to_csv
-
-    if out:
-        refuse_results_among_data(out, cohort)
-    loaded = load_risk_or_benefit_model(model)
-    patients = mt.read(cohort).where(question["where"])
-    options = {"analytes": question["analytes"], "impute_absent": impute_absent}
-    if isinstance(loaded, mt.BenefitModel):
-        with running(jobs, scheduler) as runner:
-            shares = loaded.explain(patients, patients=patient, runner=runner, **options)
-        return tell_benefit_explanation(shares, loaded, out, overwrite)
-    folder = explanation_folder(out, overwrite=overwrite) if out else None
-    with running(jobs, scheduler, folder) as runner:
-        result = mt.explain(loaded, patients, patients=patient, runner=runner, **options)
-        report = mt.write_explanation_report(result, out, overwrite=overwrite) if out else None
-    lines = [" ".join(explanation_verdict(result))]
-    lines.append(f"Contributions add to a base {result.scale} of {result.base:.6g}.")
-    if report:
-        lines.append(f"Report: {report}")
-    table = result.patients
-    if patient is not None:
-        each = {id_: result.of(id_) for id_ in table.index}
-        table = pd.concat(each, names=[table.index.name]).droplevel(1)
-    echo(to_csv(table, digits=_DIGITS), nl=False)
-    echo("\n".join(lines), err=True)
+    carry_out("explain", locals())
 
 
 @commands.command()
@@ -101,8 +68,5 @@ def card(
 
     Type your answers in tripod_ai.md and run it again: they are kept, and appear on the page.
     """
-    from moltwin.saved import load_risk_model
-
-    loaded, validations = load_risk_model(model), validation or []
-    page = mt.write_model_card(loaded, out, validations=validations, overwrite=overwrite)
-    echo(f"Model card: {page}\nChecklist to complete: {page.with_name('tripod_ai.md')}", err=True)
+    carry_out("card", locals())
+    echo(f"Checklist to complete: {out / 'tripod_ai.md'}", err=True)

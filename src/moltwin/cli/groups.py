@@ -5,19 +5,8 @@ from typing import Annotated, Any
 
 from typer import Option, Typer
 
-import moltwin as mt
-from moltwin.cli.messages import tell
-from moltwin.cli.options import (
-    CohortPath,
-    Jobs,
-    OutFolder,
-    Overwrite,
-    Scheduler,
-    Seed,
-    asks,
-    refuse_results_among_data,
-)
-from moltwin.cli.running import running
+from moltwin.cli.options import CohortPath, Jobs, OutFolder, Overwrite, Scheduler, Seed, asks
+from moltwin.cli.performing import carry_out
 
 commands = Typer()
 
@@ -64,24 +53,4 @@ def groups(
     **question: Any,
 ) -> None:
     """Compare groups of patients in survival, clinical facts, markers, mutations and gene sets."""
-    from moltwin.report.group_verdict import groups_verdict
-    from moltwin.report.groups import groups_folder
-
-    refuse_results_among_data(out, cohort)
-    grouping: Any = mt.load(by) if by.lower().endswith(".mtw") else by
-    with running(jobs, scheduler, groups_folder(out, overwrite=overwrite)) as runner:
-        result = mt.describe_groups(
-            mt.read(cohort),
-            grouping,
-            analyte=analyte,
-            gene_sets=gene_sets,
-            gene_list=gene_list,
-            clustered_on=clustered_on,
-            survival_where=survival_where,
-            compare=compare,
-            seed=seed,
-            runner=runner,
-            **question,
-        )
-        report = mt.write_groups_report(result, out, overwrite=overwrite)
-    tell(groups_verdict(result), result.notes, report)
+    carry_out("groups", locals())

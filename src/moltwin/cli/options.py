@@ -7,9 +7,6 @@ from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
-import moltwin as mt
-from moltwin.errors import InputError
-
 Command = TypeVar("Command", bound=Callable[..., None])
 
 CohortPath = Annotated[
@@ -35,41 +32,6 @@ Scheduler = Annotated[
 UnusedSeed = Annotated[int | None, Option("--seed", hidden=True)]
 UnusedJobs = Annotated[int | None, Option("--jobs", hidden=True)]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace other results at --out.")]
-
-
-def refuse_results_among_data(out: Path, cohort: Path) -> None:
-    from moltwin.readers.tables import table_name
-
-    names = [table_name(path) or "" for path in out.glob("*")]
-    folder = cohort.parent if cohort.suffix.lower() == ".toml" else cohort
-    if out.resolve() == folder.resolve() or "clinical" in map(str.lower, names):
-        raise InputError(f"Results in {out} would be read as analytes. Choose another --out.")
-
-
-def read_named(paths: list[Path]) -> dict[str, "mt.Cohort"]:
-    """Each cohort under its folder's or file's name, or under its path where names repeat."""
-    places = [path.resolve() for path in paths]
-    if len(set(places)) < len(places):
-        raise InputError("A cohort is given twice. Give each once.")
-    generic = ("study", "clinical")
-    names = [
-        p.name if p.is_dir() else p.parent.name if p.stem in generic else p.stem for p in places
-    ]
-    if len(set(names) - {""}) < len(names):
-        names = [str(path) for path in paths]
-    return {name: mt.read(path) for name, path in zip(names, paths, strict=True)}
-
-
-def read_pooled(paths: list[Path], question: dict[str, Any]) -> "mt.Cohort":
-    """The cohorts as one. Several use up the options in `question` that read the outcome."""
-    from moltwin.cohort.common_outcome import READING
-
-    cohorts = read_named(paths)
-    if len(cohorts) == 1:
-        return next(iter(cohorts.values()))
-    pooled = mt.pool(cohorts, **{key: question[key] for key in question.keys() & _QUESTION})
-    question.update(dict.fromkeys(READING))
-    return pooled
 
 
 def _text(metavar: str, description: str) -> Any:

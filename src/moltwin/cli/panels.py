@@ -4,8 +4,6 @@ from typing import Annotated, Any
 
 from typer import Option, Typer
 
-import moltwin as mt
-from moltwin.cli.messages import tell
 from moltwin.cli.options import (
     CohortPaths,
     Jobs,
@@ -15,10 +13,8 @@ from moltwin.cli.options import (
     Seed,
     SharedWith,
     asks,
-    read_pooled,
-    refuse_results_among_data,
 )
-from moltwin.cli.running import running
+from moltwin.cli.performing import carry_out
 
 commands = Typer()
 
@@ -61,25 +57,4 @@ def panel(
 
     Run again with the same data and options, it resumes.
     """
-    from moltwin.report.panels import panel_folder, verdict
-
-    for cohort in cohorts:
-        refuse_results_among_data(out, cohort)
-    folder, patients = panel_folder(out, overwrite=overwrite), read_pooled(cohorts, question)
-    with running(jobs, scheduler, folder) as runner:
-        result = mt.panel(
-            patients,
-            max_size=max_size,
-            rule=rule,
-            force=force,
-            only=only,
-            cost=cost,
-            feature_cost=feature_cost,
-            cv=cv,
-            shared_with=[*map(mt.read, shared_with or [])],
-            seed=seed,
-            runner=runner,
-            **question,
-        )
-        report = mt.write_panel_report(result, out, overwrite=overwrite)
-    tell(verdict(result), result.notes, report)
+    carry_out("panel", locals())

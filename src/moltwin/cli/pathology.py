@@ -3,16 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer, echo
+from typer import Argument, Option, Typer
 
 from moltwin.cli import pgmrc
 from moltwin.cli.options import Overwrite, UnusedJobs, UnusedSeed
+from moltwin.cli.performing import carry_out
 
 commands = Typer()
 reports = Typer(no_args_is_help=True, help="Read pathology reports, or train a model to read them.")
 commands.add_typer(reports, name="reports")
-
-_SHOWN_NOTES = 20
 
 
 @reports.command()
@@ -42,24 +41,7 @@ def extract(
     A text or PDF file is one report, named after its patient. JSONL and CSV have patient_id and
     text.
     """
-    from moltwin.pathology.extraction import extract_reports
-    from moltwin.report.pathology import DIGITS, extraction_verdict, write_review_page
-    from moltwin.storage.tables import to_csv
-
-    fitted = None
-    if mor_model:
-        from moltwin.staging.model import load_staging_model
-
-        fitted = load_staging_model(mor_model)
-    result = extract_reports(files, corrections=corrections, model=model, mor_model=fitted)
-    notes = result.notes + [f"{p.id}: {note}" for p in result.patients for note in p.notes]
-    lines = [" ".join(extraction_verdict(result)), *(f"Note: {n}" for n in notes[:_SHOWN_NOTES])]
-    if len(notes) > _SHOWN_NOTES:
-        lines.append(f"There are {len(notes) - _SHOWN_NOTES} more notes, in the column notes.")
-    if out:
-        lines.append(f"Review page: {write_review_page(result, out, overwrite=overwrite)}")
-    echo(to_csv(result.table, digits=DIGITS), nl=False)
-    echo("\n".join(lines), err=True)
+    carry_out("reports extract", locals())
 
 
 reports.command()(pgmrc.train)

@@ -7,7 +7,6 @@ from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
 from moltwin.cli.biology import GeneSets
-from moltwin.cli.messages import tell
 from moltwin.cli.options import (
     CohortPath,
     CohortPaths,
@@ -18,11 +17,9 @@ from moltwin.cli.options import (
     Seed,
     SharedWith,
     asks,
-    refuse_results_among_data,
 )
-from moltwin.cli.pathways import Pathways, PathwaysFrom, SubtypesOf, read_scored
-from moltwin.cli.running import running
-from moltwin.files import refuse_to_replace
+from moltwin.cli.pathways import Pathways, PathwaysFrom, SubtypesOf
+from moltwin.cli.performing import carry_out
 
 commands = Typer()
 
@@ -30,28 +27,6 @@ Models = Annotated[
     str | None,
     Option(metavar="A,B", help="Model names, or the sets fast (the default), paper and all."),
 ]
-
-
-def _search_into(
-    out: Path,
-    cohort: "mt.Cohort",
-    jobs: int | None,
-    scheduler: str | None,
-    overwrite: bool,
-    gene_sets: str | None = None,
-    **options: Any,
-) -> None:
-    from moltwin.enrichment.collections import gene_sets_of
-    from moltwin.report.search import search_folder
-    from moltwin.report.verdict import verdict
-
-    if gene_sets:
-        gene_sets_of(gene_sets)  # a bad file must not wait for the search
-    with running(jobs, scheduler, search_folder(out, overwrite=overwrite)) as runner:
-        result = mt.search(cohort, runner=runner, **options)
-        biology = mt.interpret(result, cohort, gene_sets, runner=runner) if gene_sets else None
-        report = mt.write_report(result, out, biology=biology, overwrite=overwrite)
-    tell(verdict(result), result.notes, report)
 
 
 @commands.command()
@@ -108,27 +83,7 @@ def search(
 
     Run again with the same data and options, it resumes.
     """
-    for cohort in cohorts:
-        refuse_results_among_data(out, cohort)
-    patients = read_scored(cohorts, pathways, pathways_from, question, subtypes)
-    _search_into(
-        out,
-        patients,
-        jobs,
-        scheduler,
-        overwrite,
-        gene_sets,
-        models=models,
-        cv=cv,
-        metric=metric,
-        paper=paper,
-        nested=nested,
-        complete_cases=complete_cases,
-        permutations=permutations,
-        shared_with=[*map(mt.read, shared_with or [])],
-        seed=seed,
-        **question,
-    )
+    carry_out("search", locals())
 
 
 @commands.command()
@@ -144,8 +99,8 @@ def demo(
 ) -> None:
     """Run the search on a simulated cohort of 74 patients and ten analytes."""
     echo("The demo cohort is simulated; no patient in it is real.", err=True)
-    cohort = mt.simulate(seed=seed).cohort
-    _search_into(out, cohort, jobs, scheduler, overwrite, models=models, seed=seed, **question)
+    cohort = Path("(simulated)")
+    carry_out("search", locals(), read=lambda _: mt.simulate(seed=seed).cohort)
 
 
 @commands.command()
@@ -167,22 +122,8 @@ def fit(
     **question: Any,
 ) -> None:
     """Train one model on all patients and save it."""
-    from moltwin.report.verdict import describe_model
-    from moltwin.storage.folder import workplace_of
-
-    refuse_to_replace(out, overwrite=overwrite)
-    patients = read_scored(cohorts, pathways, pathways_from, question, subtypes)
-    others = [*map(mt.read, shared_with or [])]
-    with (
-        workplace_of(out, overwrite=overwrite) as folder,
-        running(jobs, scheduler, folder) as runner,
-    ):
-        fitted = mt.fit(
-            patients, model=model, shared_with=others, seed=seed, runner=runner, **question
-        )
-        fitted.save(out, overwrite=overwrite)
-    notes = [f"Note: {note}" for note in fitted.details["notes"]]
-    echo("\n".join([describe_model(fitted), *notes, f"Model: {out}"]), err=True)
+    carry_out("fit", locals(), out=None, file=out)
+    echo(f"Model: {out}", err=True)
 
 
 @commands.command()

@@ -57,7 +57,7 @@ def run(
 
     Only what changed is done again, and a stopped run resumes. If a step fails, the others go on.
     """
-    with running(jobs, None if dry_run else scheduler) as runner:
+    with running(jobs, None if dry_run else scheduler, resumes=not dry_run) as runner:
         result = mt.run(
             study,
             out=out,

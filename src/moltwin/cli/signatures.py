@@ -1,26 +1,12 @@
 """Commands that derive and score gene signatures."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from typer import Argument, Option, Typer, echo
+from typer import Argument, Option, Typer
 
-import moltwin as mt
-from moltwin.cli.messages import tell
-from moltwin.cli.options import (
-    CohortPath,
-    Jobs,
-    OutFolder,
-    Overwrite,
-    Scheduler,
-    Seed,
-    asks,
-    refuse_results_among_data,
-)
-from moltwin.cli.running import running
-
-if TYPE_CHECKING:
-    from moltwin.signatures.result import Signature, SignatureScores
+from moltwin.cli.options import CohortPath, Jobs, OutFolder, Overwrite, Scheduler, Seed, asks
+from moltwin.cli.performing import carry_out
 
 commands = Typer()
 signature = Typer(no_args_is_help=True, help="Derive a gene signature, or test one in a cohort.")
@@ -29,17 +15,6 @@ commands.add_typer(signature, name="signature")
 GeneTable = Annotated[
     str | None, Option("--analyte", metavar="NAME", help="The table of genes; RNA by default.")
 ]
-
-_DIGITS = 6
-
-
-def _present(result: "Signature | SignatureScores", out: Path | None, overwrite: bool) -> None:
-    from moltwin.report.signature_verdict import signature_verdict
-    from moltwin.storage.tables import to_csv
-
-    report = mt.write_signature_report(result, out, overwrite=overwrite) if out else None
-    echo(to_csv(result.table, digits=_DIGITS), nl=False)
-    tell(signature_verdict(result), result.notes, report)
 
 
 @signature.command()
@@ -60,10 +35,7 @@ def derive(
     **question: Any,
 ) -> None:
     """Choose poor- and good-prognosis genes, write them to signature.gmt, and print them as CSV."""
-    refuse_results_among_data(out, cohort)
-    del question["jobs"]
-    question |= {"analyte": analyte, "most": most, "model": model, "paper": paper, "seed": seed}
-    _present(mt.derive_signature(mt.read(cohort), **question), out, overwrite)
+    carry_out("signature derive", locals())
 
 
 @signature.command()
@@ -86,13 +58,4 @@ def score(
     **question: Any,
 ) -> None:
     """Print each signature's hazard or odds ratio, and its place among random ones, as CSV."""
-    from moltwin.report.signatures import signature_folder
-
-    if out:
-        refuse_results_among_data(out, cohort)
-    question |= {"down": down, "analyte": analyte, "random": random, "seed": seed}
-    folder = signature_folder(out, overwrite=overwrite) if out else None
-    with running(jobs, scheduler, folder) as runner:
-        _present(
-            mt.score_signature(genes, mt.read(cohort), runner=runner, **question), out, overwrite
-        )
+    carry_out("signature score", locals())

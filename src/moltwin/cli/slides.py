@@ -5,11 +5,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer, echo
 
-import moltwin as mt
 from moltwin.cli import nuclei as nuclei_commands
 from moltwin.cli import tumour as tumour_commands
 from moltwin.cli.options import Overwrite, Scheduler, Seed, UnusedJobs, UnusedSeed
-from moltwin.cli.running import running
+from moltwin.cli.performing import carry_out
 from moltwin.errors import InputError
 
 commands = Typer()
@@ -18,7 +17,6 @@ commands.add_typer(slides, name="slides")
 slides.add_typer(nuclei_commands.commands, name="nuclei")
 slides.add_typer(tumour_commands.commands, name="tumour")
 
-_SHOWN_PROBLEMS = 20
 
 NucleiModel = Annotated[
     Path | None,
@@ -82,40 +80,10 @@ def features(
 
     A slide's name is its patient's id, or starts with a TCGA barcode. Run again, it resumes.
     """
-    from moltwin.report.slides import slide_folder, slide_verdict
-
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError(f"--out is {out}. Name a CSV file, such as my_cohort/pathology.csv.")
-    report = out.with_name(f"{out.stem}_report")
-    count: Any = int(tiles) if tiles and tiles.isdecimal() else tiles and tiles.lower()
-    with running(jobs, scheduler, slide_folder(report, out, overwrite=overwrite)) as runner:
-        result = mt.slide_features(
-            folder,
-            mpp=mpp,
-            manifest=manifest,
-            pattern=pattern,
-            regions=regions,
-            classes=classes or (),
-            tiles=count,
-            stain_matching=stain_matching,
-            stain_reference=stain_reference,
-            nuclei=nuclei,
-            nuclei_model=nuclei_model,
-            tumour_masks=tumour_masks,
-            tumour_model=tumour_model,
-            cohort=mt.read(cohort) if cohort else None,
-            by=by or (),
-            qupath=qupath,
-            seed=seed,
-            runner=runner,
-        )
-        page = mt.write_slide_report(result, report, table=out, overwrite=overwrite)
-    problems = [f"Left out {name}: {why}" for name, why in result.left_out.items()]
-    lines = [" ".join(slide_verdict(result)), *problems[:_SHOWN_PROBLEMS]]
-    if len(problems) > _SHOWN_PROBLEMS:
-        lines.append("The report lists the others that were left out.")
-    lines += [*(f"Note: {note}" for note in result.notes), f"Table: {out}", f"Report: {page}"]
-    echo("\n".join(lines), err=True)
+    carry_out("slides features", locals(), out=out.with_name(f"{out.stem}_report"), table=out)
+    echo(f"Table: {out}", err=True)
 
 
 @slides.command()

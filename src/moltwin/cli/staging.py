@@ -5,8 +5,6 @@ from typing import Annotated, Any
 
 from typer import Option, Typer, echo
 
-import moltwin as mt
-from moltwin.cli.messages import tell
 from moltwin.cli.options import (
     CohortPath,
     Jobs,
@@ -17,9 +15,8 @@ from moltwin.cli.options import (
     UnusedJobs,
     UnusedSeed,
     asks,
-    refuse_results_among_data,
 )
-from moltwin.cli.running import running
+from moltwin.cli.performing import carry_out
 from moltwin.errors import InputError
 
 commands = Typer()
@@ -149,17 +146,4 @@ def fit(
 
     The comparison is printed as CSV. --out receives the report and model.mtw.
     """
-    from moltwin.report.staging import DIGITS, staging_folder, write_staging_report
-    from moltwin.report.staging_verdict import staging_verdict
-    from moltwin.staging.analysis import fit_staging
-    from moltwin.storage.tables import to_csv
-
-    refuse_results_among_data(out, cohort)
-    with running(jobs, scheduler, staging_folder(out, overwrite=overwrite)) as runner:
-        result = fit_staging(
-            mt.read(cohort), features=features, keep=keep, columns=_pairs("--column", column),
-            edition=edition, stages=stages, by=by, cv=cv, seed=seed, runner=runner, **question,
-        )  # fmt: skip
-        report = write_staging_report(result, out, overwrite=overwrite)
-    echo(to_csv(result.comparison, digits=DIGITS), nl=False)
-    tell(staging_verdict(result), result.notes, report)
+    carry_out("staging fit", locals(), column=_pairs("--column", column))

@@ -5,31 +5,11 @@ from typing import Annotated, Any
 
 from typer import Typer
 
-import moltwin as mt
 from moltwin.cli.groups import DESCRIBING, GeneList, GseaSets, SurvivalWhere, option
-from moltwin.cli.messages import tell
-from moltwin.cli.options import (
-    CohortPath,
-    Jobs,
-    OutFolder,
-    Overwrite,
-    Scheduler,
-    Seed,
-    asks,
-    refuse_results_among_data,
-)
-from moltwin.cli.running import running
+from moltwin.cli.options import CohortPath, Jobs, OutFolder, Overwrite, Scheduler, Seed, asks
+from moltwin.cli.performing import carry_out
 
 commands = Typer()
-
-
-def _named(paths: list[Path]) -> dict[str, Path]:
-    """By the names of their files or folders, or by their whole paths if two of those clash."""
-    paths = list(dict.fromkeys(paths))
-    names = [path.resolve().name for path in paths]
-    return dict(
-        zip(names if len(set(names)) == len(names) else map(str, paths), paths, strict=True)
-    )
 
 
 @commands.command()
@@ -69,28 +49,4 @@ def subtypes(
 
     No outcome is needed. Run again with the same data and options, it resumes.
     """
-    from moltwin.report.subtype_verdict import subtype_verdict
-    from moltwin.report.subtypes import subtype_folder
-
-    for source in [cohort, *(replicate or [])]:
-        refuse_results_among_data(out, source)
-    with running(jobs, scheduler, subtype_folder(out, overwrite=overwrite)) as runner:
-        result = mt.subtypes(
-            mt.read(cohort),
-            ",".join(analyte or []),
-            method=method,
-            ranks=ranks,
-            k=k,
-            runs=runs,
-            features=features,
-            labels=labels,
-            replicate={name: mt.read(path) for name, path in _named(replicate or []).items()},
-            gene_sets=gene_sets,
-            gene_list=gene_list,
-            survival_where=survival_where,
-            seed=seed,
-            runner=runner,
-            **question,
-        )
-        report = mt.write_subtype_report(result, out, overwrite=overwrite)
-    tell(subtype_verdict(result), result.notes, report)
+    carry_out("subtypes", locals())

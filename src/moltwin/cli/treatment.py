@@ -1,26 +1,11 @@
 """The command that finds who gains from which treatment."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from typer import Option, Typer, echo
+from typer import Option, Typer
 
-import moltwin as mt
-from moltwin.cli.messages import tell
-from moltwin.cli.options import (
-    CohortPath,
-    Jobs,
-    OutFolder,
-    Overwrite,
-    Scheduler,
-    Seed,
-    asks,
-    refuse_results_among_data,
-)
-from moltwin.cli.running import running
-
-if TYPE_CHECKING:
-    from moltwin.benefit.explanation import BenefitExplanation
+from moltwin.cli.options import CohortPath, Jobs, OutFolder, Overwrite, Scheduler, Seed, asks
+from moltwin.cli.performing import carry_out
 
 commands = Typer()
 
@@ -33,29 +18,6 @@ Control = Annotated[
 Randomised = Annotated[
     bool, Option("--randomised", "--randomized", help="The arms were allocated at random.")
 ]
-
-_DIGITS = 8
-
-
-def tell_treatment(result: "mt.TreatmentResult", out: Path, overwrite: bool) -> None:
-    from moltwin.report.treatment_verdict import treatment_verdict
-    from moltwin.storage.tables import to_csv
-
-    report = mt.write_treatment_report(result, out, overwrite=overwrite)
-    echo(to_csv(result.table, digits=_DIGITS), nl=False)
-    tell(treatment_verdict(result), result.notes, report)
-
-
-def tell_benefit_explanation(
-    explanation: "BenefitExplanation", model: "mt.BenefitModel", out: Path | None, overwrite: bool
-) -> None:
-    from moltwin.report.treatment import contribution_table, write_benefit_explanation
-    from moltwin.report.treatment_verdict import describe_benefit_model
-    from moltwin.storage.tables import to_csv
-
-    report = out and write_benefit_explanation(explanation, model, out, overwrite=overwrite)
-    echo(to_csv(contribution_table(explanation), digits=_DIGITS), nl=False)
-    tell([describe_benefit_model(model)], [], report)
 
 
 @commands.command()
@@ -94,22 +56,4 @@ def treatment(
     **question: Any,
 ) -> None:
     """Estimate who gains from which of two treatments, and test that on held-out patients."""
-    from moltwin.report.treatment import treatment_folder
-
-    refuse_results_among_data(out, cohort)
-    with running(jobs, scheduler, treatment_folder(out, overwrite=overwrite)) as runner:
-        result = mt.treatment(
-            mt.read(cohort),
-            arm=arm,
-            randomised=randomised,
-            covariates=covariates,
-            better=better,
-            treated=treated,
-            control=control,
-            horizon=horizon,
-            method=method,
-            seed=seed,
-            runner=runner,
-            **question,
-        )
-        tell_treatment(result, out, overwrite)
+    carry_out("treatment", locals())

@@ -1,30 +1,13 @@
 """Commands that test a model in other cohorts, and recalibrate it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer, echo
 
-import moltwin as mt
-from moltwin.cli.messages import tell
-from moltwin.cli.options import (
-    CohortPaths,
-    Jobs,
-    OutFolder,
-    Overwrite,
-    Scheduler,
-    Seed,
-    asks,
-    read_named,
-    read_pooled,
-    refuse_results_among_data,
-)
-from moltwin.cli.running import running
-from moltwin.cli.treatment import Control, Randomised, Treated, tell_treatment
-from moltwin.files import refuse_to_replace
-
-if TYPE_CHECKING:
-    from moltwin.validation.result import Validation
+from moltwin.cli.options import CohortPaths, Jobs, OutFolder, Overwrite, Scheduler, Seed, asks
+from moltwin.cli.performing import carry_out
+from moltwin.cli.treatment import Control, Randomised, Treated
 
 commands = Typer()
 
@@ -32,7 +15,6 @@ _READING = (
     "analytes", "endpoint", "time", "event", "time_unit", "start", "date_order", "outcome",
     "positive", "where", "landmark",
 )  # fmt: skip
-_DIGITS = 6
 
 ModelPath = Annotated[
     Path, Argument(metavar="FILE", help="An .mtw file from fit, search, panel or treatment.")
@@ -51,15 +33,6 @@ ImputeAbsent = Annotated[
     bool,
     Option("--impute-absent", help="Do without columns that carry up to half the model's weight."),
 ]
-
-
-def _report(result: "Validation", out: Path, overwrite: bool) -> None:
-    from moltwin.report.validation_verdict import validation_verdict
-    from moltwin.storage.tables import to_csv
-
-    report = mt.write_validation_report(result, out, overwrite=overwrite)
-    echo(to_csv(result.table, digits=_DIGITS), nl=False)
-    tell(validation_verdict(result), result.notes, report)
 
 
 @commands.command()
@@ -89,36 +62,7 @@ def validate(
 
     The endpoint is the model's own, and patients seen in training are left out.
     """
-    from moltwin.report.treatment import treatment_folder
-    from moltwin.report.validation import validation_folder
-    from moltwin.saved import load_risk_or_benefit_model
-
-    for cohort in cohorts:
-        refuse_results_among_data(out, cohort)
-    loaded, folder = load_risk_or_benefit_model(model), validation_folder(out, overwrite=overwrite)
-    if isinstance(loaded, mt.BenefitModel):
-        folder = treatment_folder(out, overwrite=overwrite, model=False)
-    with running(jobs, scheduler, folder) as runner:
-        result = mt.validate(
-            loaded,
-            read_named(cohorts),
-            marker=marker,
-            lower_is_worse=lower_is_worse,
-            by=by,
-            horizon=horizon,
-            impute_absent=impute_absent,
-            arm=arm,
-            treated=treated,
-            control=control,
-            randomised=randomised,
-            seed=seed,
-            runner=runner,
-            **question,
-        )
-        if isinstance(result, mt.TreatmentResult):
-            tell_treatment(result, out, overwrite)
-        else:
-            _report(result, out, overwrite)
+    carry_out("validate", locals())
 
 
 @commands.command()
@@ -141,29 +85,7 @@ def cross_validate(
     **question: Any,
 ) -> None:
     """Leave out each cohort or site in turn: fit on the others, and validate on it."""
-    from moltwin.cohort.pooling import COHORT
-    from moltwin.report.validation import validation_folder
-    from moltwin.validation.by_site import validate_by_site
-
-    for cohort in cohorts:
-        refuse_results_among_data(out, cohort)
-    pooled = read_pooled(cohorts, question)
-    if site is None and COHORT not in map(str.casefold, pooled.roles):
-        raise mt.InputError("Give two or more cohorts, or name the column of sites with --site.")
-    with running(jobs, scheduler, validation_folder(out, overwrite=overwrite)) as runner:
-        result = validate_by_site(
-            pooled,
-            site or COHORT,
-            model,
-            marker=marker,
-            lower_is_worse=lower_is_worse,
-            by=by,
-            horizon=horizon,
-            seed=seed,
-            runner=runner,
-            **question,
-        )
-        _report(result, out, overwrite)
+    carry_out("cross-validate", locals())
 
 
 @commands.command()
@@ -180,15 +102,5 @@ def recalibrate(
     **question: Any,
 ) -> None:
     """Save a new model with the same ranking, and risks that suit these patients."""
-    from moltwin.report.verdict import describe_model
-    from moltwin.saved import load_risk_model
-
-    refuse_to_replace(out, overwrite=overwrite)
-    del question["seed"], question["jobs"]
-    old = load_risk_model(model)
-    new = mt.recalibrate(
-        old, read_named(cohorts), keep_slope=keep_slope, impute_absent=impute_absent, **question
-    )
-    new.save(out, overwrite=overwrite)
-    notes = [f"Note: {note}" for note in new.details["notes"][len(old.details["notes"]) :]]
-    echo("\n".join([describe_model(new), *notes, f"Model: {out}"]), err=True)
+    carry_out("recalibrate", locals(), out=None, file=out)
+    echo(f"Model: {out}", err=True)

@@ -1,7 +1,6 @@
 """Analyses that turn pathology reports or slides into an analyte."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -39,8 +38,6 @@ def slides_features(
     count: Any = int(tiles) if tiles and tiles.isdecimal() else tiles and tiles.lower()
     cohort = work.cohort() if work.cohorts else None
     with work.running(partial(slide_folder, table=table)) as runner:
-        if work.out:  # apart from the checkpoints, since a run with more slides can use them too
-            runner = replace(runner, checkpoints=work.out / ".moltwin" / "tiles")
         result = mt.slide_features(folder, tiles=count, cohort=cohort, runner=runner, **options)
         report = work.write(mt.write_slide_report, result, table=table)
     problems = [f"Left out {name}: {why}" for name, why in result.left_out.items()]
