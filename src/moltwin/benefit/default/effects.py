@@ -7,6 +7,7 @@ patient whose arm was a foregone conclusion counts for little.
 import numpy as np
 
 from moltwin.arrays import Floats
+from moltwin.benefit.default.heterogeneity import best_modifier
 from moltwin.benefit.default.learners import predict_all, response_models
 from moltwin.benefit.default.nuisance import (
     Left,
@@ -41,7 +42,7 @@ def fit_rule(data: Prepared, fits: dict[Left, OutcomeFit], left: Left) -> Rule:
     learners += [Blend(list(arms), contrast) for arms in zip(*fits[left].models, strict=True)]
     held_out = np.vstack([held_out, np.tensordot(contrast, outcomes, 1)])
 
-    shares = shrunk_weights(held_out, target, weights, folds, TIGHT)
+    shares = shrunk_weights(held_out, target, weights, folds, TIGHT, best_modifier(x, nuisance))
     average = float(np.average(target, weights=weights))
     misses: Floats = weights * (target - average - shares @ centred(held_out, weights, folds))
     each = predict_all(learners, x)

@@ -14,6 +14,7 @@ from scipy.special import ndtr
 from moltwin.arrays import Floats, Indices
 from moltwin.benefit.default.censoring import hazard_ratio_shape
 from moltwin.benefit.default.nuisance import Nuisance
+from moltwin.benefit.default.parts import screen
 from moltwin.benefit.default.terms import make_terms
 from moltwin.benefit.trial import Trial
 
@@ -44,10 +45,9 @@ class _Null:
     def z(self, terms: Floats, rows: Indices | slice = slice(None)) -> Floats:
         """For terms x patients, the evidence that the benefit grows with each."""
         shape, weights, scores = self.shape[rows], self.weights[rows], self.scores[rows]
-        both = np.stack([np.ones(len(shape)), shape])
         # A term is centred, as its mean has no bearing, then set clear of the null's own shape.
         terms = terms - (terms @ weights / weights.sum())[:, None]
-        terms -= np.outer(terms @ (weights * shape) / max(weights @ shape**2, 1e-300), both[1])
+        terms -= np.outer(terms @ (weights * shape) / max(weights @ shape**2, 1e-300), shape)
         # The observed variance alone is too small for a rare marker whose carriers share an arm.
         variance = (terms**2 @ np.column_stack([scores**2, self.variances[rows]])).max(axis=1)
         z: Floats = terms @ scores / np.sqrt(np.maximum(variance, 1e-300))
@@ -69,7 +69,7 @@ def _null(nuisance: Nuisance, shape: Floats) -> _Null:
 
 def _simes(p_values: Floats, shares: Floats) -> float:
     """The p value that all of some positively dependent hypotheses hold."""
-    order = np.argsort(p_values / shares)
+    order = np.argsort(p_values)
     return float(np.min(p_values[order] * shares.sum() / shares[order].cumsum(), initial=1.0))
 
 
@@ -90,6 +90,13 @@ def _scan(x: Floats, nulls: list[_Null]) -> Floats:
             for own in groups:
                 row[start + owners[own[0]]] = _simes(each[own], shares[own])
     return p_values
+
+
+def best_modifier(x: Floats, nuisance: Nuisance) -> float:
+    """The p value of the strongest single modifier, corrected for the number of covariates."""
+    null = _null(nuisance, np.ones(len(x)))
+    each = _scan(x[:, screen(x, np.arange(len(x)), null.scores)], [null])
+    return float(np.nanmin(each * x.shape[1], initial=1.0))
 
 
 def _ranking(departures: Floats, folds: Indices, null: _Null) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.special import ndtri
 
 from moltwin.arrays import Floats, Indices
 
@@ -39,12 +40,21 @@ def centred(values: Floats, weights: Floats, folds: Indices) -> Floats:
 
 
 def shrunk_weights(
-    predictions: Floats, target: Floats, weights: Floats, folds: Indices, leeway: float
+    predictions: Floats,
+    target: Floats,
+    weights: Floats,
+    folds: Indices,
+    leeway: float,
+    p_value: float = 1.0,
 ) -> Floats:
-    """Weights for the learners' departures from a constant: near zero unless borne out."""
+    """Weights for the learners' departures from a constant: near zero unless borne out.
+
+    The evidence is the stack's own fit or, if it is stronger, the `p_value` of another test.
+    """
     root = np.sqrt(weights)
     predictions, target = (root * centred(part, weights, folds) for part in (predictions, target))
     shares = _weights(predictions, target, leeway)
     agreement = (shares @ predictions) * target
-    gain = max(agreement.sum(), 0) ** 2 / max(agreement @ agreement, 1e-300) + _LEAST_GAIN
+    z = max(agreement.sum() / (np.linalg.norm(agreement) + 1e-300), -ndtri(max(p_value, 1e-300)), 0)
+    gain = z**2 + _LEAST_GAIN
     return shares * float(gain**2 / (gain**2 + _CHANCE_GAIN**2))
