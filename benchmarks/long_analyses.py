@@ -49,12 +49,15 @@ def analyses(seed, scratch):
     sets = {f"set{at}": [f"G{at + gene}" for gene in range(20)] for at in range(0, 101, 20)}
     slides, resections = draw_slides(scratch / "slides", seed), resected(300, seed, lvi=0.7)
     forest = {"endpoint": "status", "model": "l1_forest"}
+    arms = {"arm": "arm", "randomised": True, "covariates": "age,kind"}
     return {
         "search": lambda r: mt.search(cohort, cv="3x1", permutations=3, runner=r),
         "fit": lambda r: mt.fit(cohort, runner=r),
         "panel": lambda r: mt.panel(cohort, max_size=5, cv="3x1", runner=r),
         "subtypes": lambda r: mt.subtypes(cohort, "rna", ranks="2-3", runs=10, runner=r),
         "slides": lambda r: mt.slide_features(slides, mpp=0.25, runner=r),
+        "treatment": lambda r: mt.treatment(cohort, **arms, runner=r),
+        "a-step": lambda r: mt.treatment(cohort, **arms, method="a-step", runner=r),
         "pathways": lambda r: mt.pathway_scores(cohort, sets, runner=r),
         "groups": lambda r: mt.describe_groups(cohort, "kind", gene_sets=sets, runner=r),
         "enrich": lambda r: mt.enrich(cohort, gene_sets=sets, runner=r),

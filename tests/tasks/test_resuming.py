@@ -33,6 +33,7 @@ AROUND_THE_WORK = {
 NAMES = (
     "search", "fit", "panel", "subtypes", "slides", "pathways", "groups", "enrich", "signature",
     "marker", "correlate", "staging fit", "cross-validate", "validate", "explain",
+    "treatment",
 )  # fmt: skip
 
 

@@ -73,7 +73,8 @@ def _rules(trial: Trial, seed: int, depth: int, runner: Runner) -> tuple[_Fitted
     data = prepare(trial, seed, runner)
     fitted = _Fitted(data, fit_outcomes(data, _leaving_out(depth + 1), runner))
     tasks = tasks_for(trial, _leaving_out(depth))
-    return fitted, runner.map(_rule, fitted, tasks, "Learning who benefits")
+    runner = runner.within("rules", data)
+    return fitted, runner.map_resumable(_rule, fitted, tasks, "Learning who benefits")
 
 
 def learn(trial: Trial, seed: int, runner: Runner | None = None) -> Rule:

@@ -109,7 +109,9 @@ def prepare(trial: Trial, seed: int, runner: Runner) -> Prepared:
     if trial.randomised and trial.kind != "survival":
         return data
     tasks = tasks_for(trial, [(fold,) for fold in range(FOLDS)])
-    chances, hazards = np.sum(runner.map(_arm_and_censoring, data, tasks, "Modelling arms"), axis=0)
+    runner = runner.within("arms", data)
+    parts = runner.map_resumable(_arm_and_censoring, data, tasks, "Modelling arms")
+    chances, hazards = np.sum(parts, axis=0)
     if not trial.randomised:
         ones = np.ones(len(trial))
         weights = shrunk_weights(chances, trial.arm * 1.0, ones, folds, LOOSE)
@@ -132,7 +134,8 @@ def _arm_and_censoring(data: Prepared, left: Left) -> Floats:
 
 
 def fit_outcomes(data: Prepared, lefts: list[Left], runner: Runner) -> dict[Left, OutcomeFit]:
-    fits = runner.map(_fit_outcome, data, tasks_for(data.trial, lefts), "Modelling outcomes")
+    runner, tasks = runner.within("outcomes", data), tasks_for(data.trial, lefts)
+    fits = runner.map_resumable(_fit_outcome, data, tasks, "Modelling outcomes")
     return dict(zip(lefts, fits, strict=True))
 
 

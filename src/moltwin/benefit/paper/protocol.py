@@ -1,7 +1,5 @@
 """The paper's protocol from end to end: match, select, refit and fuse."""
 
-import hashlib
-
 import numpy as np
 
 from moltwin.arrays import Floats, Mask
@@ -48,10 +46,12 @@ def learn(
     scopes = [held != fold for fold in range(-1, _REPLICAS)]  # everyone, and then the replicas
     counts = [repeats] + [max(1, repeats // _REPEATS_PER_REPLICA_REPEAT)] * _REPLICAS
     # One run may learn from several sets of patients, whose checkpoints must stay apart.
-    name = f"selection/{_digest(sample)}/{seed}/{folds}"
+    runner = runner.within(sample, seed, folds, repeats)
     cost = _MILLISECONDS * folds * len(sample) * min(sample.x.shape[1], MOST_CANDIDATES)
     tasks = [
-        Task(f"{name}/{k}/{turn}", Repeat(rows, folds, derive_seed(seed, "select", k, turn)), cost)
+        Task(
+            f"selection/{k}/{turn}", Repeat(rows, folds, derive_seed(seed, "select", k, turn)), cost
+        )
         for k, rows in enumerate(scopes)
         for turn in range(counts[k])
     ]
@@ -61,7 +61,7 @@ def learn(
         Task(f"refit/{k}", (rows, shares[k], derive_seed(seed, "refit", k)))
         for k, rows in enumerate(scopes)
     ]
-    scorers, *replicas = runner.map(_refit, sample, refits, "Fitting the scorers")
+    scorers, *replicas = runner.map_resumable(_refit, sample, refits, "Fitting the scorers")
 
     weights = np.full(len(SCORERS), 1 / len(SCORERS))
     if fusion == "a-step":
@@ -96,10 +96,3 @@ def _standard_error(sample: Sample) -> float:
         y, shares = sample.y[own], sample.weights[own] / sample.weights[own].sum()
         variance += shares**2 @ (y - shares @ y) ** 2
     return sample.unit * float(np.sqrt(variance))
-
-
-def _digest(sample: Sample) -> str:
-    digest = hashlib.sha256()
-    for values in (sample.x, sample.sign, sample.y, sample.weights, sample.pair):
-        digest.update(values.tobytes())
-    return digest.hexdigest()
