@@ -56,16 +56,15 @@ def speed(seed, sizes, features, folder):
     table = pd.DataFrame(rows).T.rename_axis("patients")
     show(f"CPU seconds, with {features} features", table.round(3))
     ratio = table["page"].iloc[-1] / table["page"].iloc[0]
-    print(
-        f"\nThe page takes {ratio:.2f} times as long with {sizes[-1]:,} patients (target: 2 or less)"
-    )
+    print(f"\nThe page takes {ratio:.2f} times as long with more patients (target: 2 or less)")
 
 
 def honesty(seed, cohorts, folder):
     """The truth is the mean true survival of the new patients with nearly the same risk."""
     covered, flagged = [], []
     for k in range(cohorts):
-        drawn = mt.simulate(4150, features=300, analytes="rna", missing=False, seed=seed + k)
+        analytes = ("rna", "clinical,rna,plasma_protein")[k % 2]
+        drawn = mt.simulate(4150, features=300, analytes=analytes, missing=False, seed=seed + k)
         cohort, new = drawn.cohort, drawn.cohort.patients[150:]
         model = mt.fit(cohort.take(cohort.patients[:150]), runner=mt.Runner(jobs=1))
         risks = model.predict(cohort.take(new))["risk"]

@@ -154,6 +154,8 @@ def import_cohort(
     reference: Annotated[bool, Option(help="Let them be shown as similar patients.")] = True,
     workspace: Workspace = WORKSPACE,
     as_json: AsJson = False,
+    seed: UnusedSeed = None,
+    jobs: UnusedJobs = None,
     **question: Any,
 ) -> None:
     """Store a whole cohort, with its overall survival. Repeating it adds nothing twice."""

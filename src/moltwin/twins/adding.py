@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from moltwin.cohort import CLINICAL, Cohort
+from moltwin.cohort import CLINICAL
 from moltwin.errors import InputError
 from moltwin.pathology.sources import MAX_CHARACTERS, read_reports
 from moltwin.twins import importing
@@ -41,26 +41,30 @@ class Addition:
         if self.models and typed:
             self.notes += names_in(self.models).unknown(tables)
 
-    def table(self, source: importing.Source, analyte: str | None) -> None:
+    def table(
+        self, source: importing.Source, analyte: str | None, order: str | None, *, dated: bool
+    ) -> None:
+        """Unless it is `dated` by the user, a table's own date stands."""
         if listed := importing.names_and_values(source, self.patient):
             stem = importing.stem_of(str(source))
             named = analyte or (stem if self.names.is_analyte(stem) else None)
             return self.values(pairs_of(listed), named, typed=False)
         cohort = importing.only(importing.as_cohort(source), self.patient)
-        tables = importing.tables_of(cohort, analyte, self.names)
-        if CLINICAL in tables:
-            self._clinical(cohort, tables.pop(CLINICAL).table.iloc[0].to_dict(), alone=not tables)
-        drafts = importing.table_drafts(tables, {cohort.patients[0]: self.date})
+        dates, measured = importing.dates_of(cohort, None, order)
+        (id_,) = dates
+        self.date = self.date if dated else dates[id_] or self.date
+        tables = importing.tables_of(measured, analyte, self.names)
+        drafts: list[Draft] = []
+        if clinical := tables.pop(CLINICAL, None):
+            row = pairs_of({str(name): value for name, value in clinical.table.iloc[0].items()})
+            known = {name: value for name, value in row.items() if value == value}
+            # One sheet alone may hold the features of several analytes.
+            self.values(known, CLINICAL if tables else None, typed=False)
+            drafts, notes = importing.follow_up_drafts(cohort, {"date_order": order})
+            self.notes += notes
+        drafts += importing.table_drafts(tables, {id_: self.date})
         self.drafts += (replace(draft, patient=self.patient) for draft in drafts)
         return None
-
-    def _clinical(self, cohort: Cohort, row: dict[Any, Any], *, alone: bool) -> None:
-        """One sheet may hold the features of several analytes."""
-        known = {name: value for name, value in pairs_of(row).items() if value == value}
-        self.values(known, None if alone else CLINICAL, typed=False)
-        drafts, notes = importing.follow_up_drafts(cohort, {})
-        self.drafts += (replace(draft, patient=self.patient) for draft in drafts)
-        self.notes += notes
 
     def report(self, given: str | Path) -> None:
         reports = [("", given)] if isinstance(given, str) else list(self._own_reports(given))

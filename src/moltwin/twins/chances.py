@@ -1,7 +1,7 @@
 """One patient's chances, and how well they are known.
 
-Three variances add on the scale of the log hazard or log odds: of the baseline, of the slope that
-calibrated the scores, and of what the patient's missing results would have shown.
+Four variances add on the scale of the log hazard or log odds: of the baseline, of the slope that
+calibrated the scores, of the model's form, and of what missing results would have shown.
 """
 
 from collections.abc import Mapping
@@ -22,6 +22,9 @@ from moltwin.twins.reading import Block, Reader, stacked
 
 _QUANTILES = ndtri((np.arange(50) + 0.5) / 50)
 _SHAPES = (0.05, 50.0)
+# Hazards are never quite proportional, nor risks quite linear in a score. Without this share of the
+# spread of risks, the intervals of strong models are too narrow in simulated cohorts.
+_MISFIT = 0.15
 
 
 def usual_risk(model: Model) -> tuple[float, float]:
@@ -51,8 +54,9 @@ def unknown_variance(reader: Reader, blocks: Mapping[str, Block]) -> float:
 
 
 @lru_cache(32)
-def _risk_sets(model: Model) -> Floats:
-    """At each time of the baseline, the summed hazard ratios of the training patients followed.
+def _risk_sets(model: Model) -> tuple[Floats, Floats, float]:
+    """The training patients followed at each time of the baseline: their summed hazard ratios, and
+    their mean risk weighted by those. Then the information that they gave on the slope.
 
     A model keeps nobody's follow-up. So censoring is taken to be Weibull, such that the number of
     events is as in training and one patient is left at the end.
@@ -70,12 +74,19 @@ def _risk_sets(model: Model) -> Floats:
         return np.asarray(np.exp(-thinning * (curves.times / max(curves.times[-1], 1)) ** shape))
 
     def excess(shape: float) -> float:
-        seen = (followed(shape)[:-1] + followed(shape)[1:]) / 2
-        return float(-patients * np.diff(alive.mean(axis=1)) @ seen - events)
+        return float(-patients * np.diff(alive.mean(axis=1)) @ _between(followed(shape)) - events)
 
     least, most = _SHAPES
     shape = least if excess(least) > 0 else most if excess(most) < 0 else brentq(excess, *_SHAPES)
-    return np.maximum(patients * followed(shape) * (alive * ratios).mean(axis=1), 1e-9)
+    weights = np.maximum(alive * ratios, 1e-300)
+    sets = np.maximum(patients * followed(shape) * weights.mean(axis=1), 1e-9)
+    centres, squares = (weights @ np.log(ratios) ** k / weights.sum(axis=1) for k in (1, 2))
+    information = np.diff(curves.hazard) @ _between(sets * (squares - centres**2))
+    return sets, centres, max(float(information), sd**2)
+
+
+def _between(values: Floats) -> Floats:
+    return (values[:-1] + values[1:]) / 2
 
 
 def _curves(model: Model) -> Curves:
@@ -91,14 +102,20 @@ class Outlook:
     values: Singles
     unknown: float
     since: float
+    informed: bool = True
 
     @classmethod
     def of(cls, reader: Reader, blocks: Mapping[str, Block], since: float) -> "Outlook":
-        return cls(reader.model, stacked(blocks), unknown_variance(reader, blocks), since)
+        known = not blocks or any(block.present for block in blocks.values())
+        return cls(reader.model, stacked(blocks), unknown_variance(reader, blocks), since, known)
 
     @cached_property
     def _scores(self) -> Floats:
-        return self.model.rule.score(self.values, np.arange(1))
+        if self.informed:
+            return self.model.rule.score(self.values, np.arange(1))
+        # With nothing known, the average risk, which a forest need not give to average values.
+        zero, one = self.model.calibration.apply(np.array([0.0, 1.0]))
+        return np.array([(usual_risk(self.model)[0] - zero) / (one - zero)])
 
     @property
     def risk(self) -> float:
@@ -106,16 +123,22 @@ class Outlook:
         return float(self.model.calibration.apply(self._scores)[0])
 
     @property
-    def _slope_variance(self) -> float:
-        """Times the information in the training patients."""
+    def _irreducible(self) -> float:
+        """The variance that a larger training cohort would not remove."""
         mean, sd = usual_risk(self.model)
-        return ((self.risk - mean) / sd) ** 2
+        return self.unknown + _MISFIT**2 * (sd**2 + (self.risk - mean) ** 2)
 
     def chance(self) -> tuple[float, float, float]:
         """Of a yes-or-no outcome, with 95% limits."""
-        patients, events = _calibrated_on(self.model)
-        information = events * max(patients - events, 1) / patients
-        reach = Z_95 * np.sqrt((1 + self._slope_variance) / information + self.unknown)
+        patients = _calibrated_on(self.model)[0]
+        # The variance of a logistic fit to the training risks, at this one.
+        mean, sd = usual_risk(self.model)
+        chances, terms = expit(mean + sd * _QUANTILES), np.vander(_QUANTILES, 2)
+        information = patients * (terms.T * chances * (1 - chances)) @ terms / len(terms)
+        own = np.array([(self.risk - mean) / sd, 1.0])
+        reach = Z_95 * np.sqrt(
+            own @ np.linalg.solve(information + np.eye(2), own) + self._irreducible
+        )
         estimate, low, high = expit(self.risk + np.array([0, -reach, reach])).tolist()
         return estimate, low, high
 
@@ -124,20 +147,27 @@ class Outlook:
         curves, rule = _curves(self.model), self.model.rule
         at = np.append(self.since, times)
         alive = curves.survival(self._scores, at, doubt_of(rule, self.values))[0]
-        baseline = np.interp(at, curves.times, curves.hazard, right=np.nan)
-        added, sets = baseline[1:] - baseline[0], _risk_sets(self.model)
-        # Breslow's variance of the baseline, as the number of events that it is worth.
-        steps = np.diff(curves.hazard) * 2 / (sets[:-1] + sets[1:])
-        variance = np.interp(at, curves.times, np.append(0.0, steps.cumsum()))
+        sets, centres, information = _risk_sets(self.model)
+
+        def integral(over: Floats | float) -> Floats:
+            """Against the baseline hazard, from `since` to each time."""
+            total = np.append(0.0, np.cumsum(np.diff(curves.hazard) * over))
+            found = np.interp(at, curves.times, total, right=np.nan)
+            return np.asarray(found[1:] - found[0])
+
+        added = integral(1.0)
         with np.errstate(all="ignore"):
             own = np.log(alive[0]) - np.log(alive[1:])
             own = np.where(np.isfinite(own), np.maximum(own, 0), added * np.exp(self.risk))
             ratio = np.where(added > 0, own / added, np.exp(self.risk))
-            size = added / (variance[1:] - variance[0])
+            # Breslow's variance of the baseline, as the number of events that it is worth.
+            size = added / integral(1 / _between(sets))
             size = np.where(size > 0, size, np.interp(times, curves.times, sets))
             events = added * size + 0.5  # Jeffreys's half, so that no events is not certainty
             tails = np.log(gammaincinv(events, np.array([[0.975], [0.025]])) / events)
-            others = self._slope_variance / _calibrated_on(self.model)[1] + self.unknown
+            centre = integral(_between(centres)) / added
+            centre = np.where(added > 0, centre, np.interp(times, curves.times, centres))
+            others = (self.risk - centre) ** 2 / information + self._irreducible
             reach = np.sign(tails) * np.sqrt(tails**2 + Z_95**2 * others)
             most, least = ratio * events / size * np.exp(reach)
         hazards = np.array([own, np.maximum(most, own), np.minimum(least, own)])

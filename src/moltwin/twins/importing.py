@@ -29,6 +29,7 @@ Source = Cohort | pd.DataFrame | str | Path
 Dates = dict[str, str | None]
 
 _READING = ("time", "event", "time_unit", "positive", "start", "date_order")
+_DATE_COLUMNS = ("date", "sample_date", "date_measured", "measurement_date", "collection_date")
 _VALUE_HEADINGS = ("value", "values", "result")
 
 
@@ -71,12 +72,19 @@ def tables_of(cohort: Cohort, analyte: str | None, names: Names) -> dict[str, An
     return {names.analyte(name): own for name, own in tables.items()}
 
 
-def dates_of(cohort: Cohort, date: Day, order: str | None) -> Dates:
-    """When each patient's values were measured: one date, a clinical column, or at time zero."""
-    if isinstance(date, str) and (name := first_named(cohort.clinical.columns, [plain(date)])):
-        return _column_of_dates(cohort, name, order)
+def dates_of(cohort: Cohort, date: Day, order: str | None) -> tuple[Dates, Cohort]:
+    """When each patient's values were measured, and the cohort without the column that says so.
+
+    That is one date, a clinical column, or else time zero.
+    """
+    wanted = [plain(date)] if date and isinstance(date, str) else () if date else _DATE_COLUMNS
+    if name := first_named(cohort.clinical.columns, wanted):
+        rest = copy(cohort)
+        rest.clinical = cohort.clinical.drop(columns=name)
+        rest.roles = {column: role for column, role in cohort.roles.items() if column != name}
+        return _column_of_dates(cohort, name, order), rest
     day = None if str(date).casefold() == BASELINE else checked_day("date", date, order)
-    return dict.fromkeys(cohort.patients, day)
+    return dict.fromkeys(cohort.patients, day), cohort
 
 
 def _column_of_dates(cohort: Cohort, name: str, order: str | None) -> Dates:
@@ -109,8 +117,10 @@ def follow_up_drafts(cohort: Cohort, question: Question) -> tuple[list[Draft], l
             outcome.patients, times, outcome.data["event"], strict=True
         ):
             facts[patient] = {"months": months, "dead": bool(dead)}
-    except NoOutcome:
-        notes = []
+    except InputError as error:
+        if question.get("time") or question.get("event"):
+            raise
+        notes = [] if isinstance(error, NoOutcome) else [f"No follow-up is stored. {error}"]
     if start:
         for patient, day in _column_of_dates(cohort, start, asked.get("date_order")).items():
             if day:

@@ -3,12 +3,16 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from moltwin.cohort import CLINICAL, Analyte
 from moltwin.cohort.names import plain
 from moltwin.twins.database import Session
-from moltwin.twins.record import VALUES, Record, find
+from moltwin.twins.record import VALUES, Entry, Record, find, read_records
 from moltwin.twins.samples import Layout, Sample, digest_of, samples_of
+from moltwin.twins.typed import one_row
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +102,38 @@ def repeats(draft: Draft, record: Record | None) -> bool:
         Draft("", e.kind, e.name, e.date, e.text, e.sample).digest == draft.digest
         for e in rivals[-1:]
     )
+
+
+def keep_corrections(journal: Journal) -> list[str]:
+    """Repeat each correction that a newly imported row would undo; return whose they are.
+
+    A file that is updated in one column still has the old mistake in another.
+    """
+    session, patients = journal.session, []
+    query = """SELECT DISTINCT patient FROM entries
+        WHERE kind = ? AND patient IN (SELECT value FROM json_each(?))
+        GROUP BY patient, name, date HAVING count(*) > 2"""
+    for (id_,) in session.sql.execute(query, (VALUES, json.dumps([*journal.changed]))).fetchall():
+        (record,) = read_records(session, [id_])
+        for new in (e for e in record.standing(VALUES) if e.revision == session.revision):
+            earlier = [e for e in record.standing(VALUES) if e.id < new.id and new.corrects(e)]
+            if kept := _undone(new, earlier):
+                row, dates = one_row(record.patient, new.name, kept), {record.patient: new.date}
+                drafts = value_drafts(new.name, row, dates, typed=True)
+                Journal(session, "An earlier correction, kept").append(drafts, once=False)
+                patients.append(record.patient)
+    return list(dict.fromkeys(patients))
+
+
+def _undone(new: Entry, earlier: list[Entry]) -> dict[str, Any]:
+    """A correction has fewer values than the row that it corrects."""
+    values, *rows = (entry.sample.values() for entry in (new, *earlier) if entry.sample)
+    kept = {}
+    for name, value in values.items():
+        *before, last = [row for row in rows if name in row] or [values]
+        if last[name] != value and any(r[name] == value and len(r) > len(last) for r in before):
+            kept[name] = np.nan if last[name] is None else last[name]
+    return kept
 
 
 def delete_patient(session: Session, patient: int) -> None:

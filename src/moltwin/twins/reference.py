@@ -42,7 +42,7 @@ def _projections(reader: Reader) -> dict[str, Any]:
         size = min(len(weights), max(_FEWEST, round(room)))
         order = np.argsort(-weights, kind="stable")
         signs = np.random.RandomState(0).choice([-1, 1], len(order))  # a stream that never changes
-        cells = (signs * np.sqrt(weights[order]), (np.arange(len(order)) % size, order))
+        cells: Any = (signs * np.sqrt(weights[order]), (np.arange(len(order)) % size, order))
         found[name] = sparse.csr_array(cells, shape=(size, len(order)), dtype=np.float32)
     return found
 
@@ -99,7 +99,7 @@ class Index:
                     )
                 own = _sketch(reader, name, blocks[name].values)[:, 0]
                 total += self._lengths[name] - 2 * own @ theirs + own @ own
-        return np.sqrt(total.clip(min=0), dtype=float)
+        return np.asarray(np.sqrt(total.clip(min=0)), dtype=float)
 
 
 _INDEXES = Recent[Index](8)

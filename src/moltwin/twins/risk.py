@@ -68,7 +68,9 @@ class Consultation:
         if known or was_trained_on(self.reader, {record.patient: self.samples})[0]:
             prediction = replace(prediction, notes=[TRAINED_ON, *prediction.notes])
         analytes, drivers = self._drivers(outlook)
-        similar = index and similar_to(session, index, self.reader, self.now, prediction, record.id)
+        similar = None
+        if index:
+            similar = similar_to(session, index, self.reader, self.now, prediction, record.id)
         view = RiskView(prediction, analytes=analytes, drivers=drivers, similar=similar)
         if prediction.headline is None:
             return view

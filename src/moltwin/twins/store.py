@@ -10,7 +10,7 @@ from typing import Any, Unpack
 
 from moltwin.cohort import CLINICAL, Question
 from moltwin.cohort.question import listed
-from moltwin.errors import InputError
+from moltwin.errors import InputError, some
 from moltwin.pathology.sources import Paths, read_reports
 from moltwin.prognosis.model import Model
 from moltwin.saved import load
@@ -19,7 +19,7 @@ from moltwin.twins import catalogue, importing, reference, shelf, typed
 from moltwin.twins.adding import Addition, report_draft
 from moltwin.twins.browsing import page_of
 from moltwin.twins.database import Database, Session
-from moltwin.twins.journal import Draft, Journal, delete_patient, repeats
+from moltwin.twins.journal import Draft, Journal, delete_patient, keep_corrections, repeats
 from moltwin.twins.reading import reader_of
 from moltwin.twins.record import REFERENCE, WITHDRAWAL, find, record_of
 from moltwin.twins.result import Predictions, Receipt, Twin
@@ -93,7 +93,7 @@ class TwinStore:
             known = record_of(session, patient) if find(session, patient) else None
             addition = Addition(patient, day, opened(session, shelf.in_use(session)), known)
         if table is not None:
-            addition.table(table, analyte)
+            addition.table(table, analyte, date_order, dated=bool(date))
         if pairs:
             addition.values(pairs, analyte)
         if report:
@@ -151,11 +151,11 @@ class TwinStore:
         cohort = importing.as_cohort(cohort)
         cohort = cohort.where(question.get("where"))
         ids = {typed.checked_name("patient's id", id_).casefold(): id_ for id_ in cohort.patients}
-        dates = importing.dates_of(cohort, date, cohort.asked(question).get("date_order"))
+        order = cohort.asked(question).get("date_order")
+        dates, measured = importing.dates_of(cohort, date, order)
         with self._database.reading() as session:
-            tables = importing.tables_of(
-                cohort, analyte, names_in(opened(session, shelf.in_use(session)))
-            )
+            names = names_in(opened(session, shelf.in_use(session)))
+        tables = importing.tables_of(measured, analyte, names)
         drafts, notes = (
             importing.follow_up_drafts(cohort, question) if CLINICAL in tables else ([], [])
         )
@@ -172,6 +172,10 @@ class TwinStore:
             session.sql.execute("PRAGMA cache_size = -100000")
             journal = Journal(session)
             journal.append(importing.table_drafts(tables, dates), once=True)
+            if kept := keep_corrections(journal):
+                notes.append(
+                    f"The files still have values that were corrected here, for {some(kept)}. The corrections stand."
+                )
             journal.append([*texts, *drafts], once=True)
             return _finished(journal, notes)
 
