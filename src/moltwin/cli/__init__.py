@@ -1,5 +1,7 @@
 """The command line. It handles arguments only, and imports the library once a command runs."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -87,6 +89,9 @@ for _module in (
 
 
 def main() -> None:
+    # Looking for garbage among the libraries' objects took a second, half of it on the way out.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="Note: %(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a redirected table must read back anywhere

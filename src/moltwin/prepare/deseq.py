@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import stats
+import scipy
 from scipy.special import polygamma
 
 from moltwin.arrays import Floats, Indices, Mask, Singles
@@ -94,7 +94,7 @@ class _Prior:
         level, dispersion = genes.level[usable], genes.dispersion[usable]
         limit, extra = _trend(level, dispersion)
         residuals = np.log(dispersion / (limit + extra / level))
-        spread = float(stats.median_abs_deviation(residuals, scale="normal"))
+        spread = float(scipy.stats.median_abs_deviation(residuals, scale="normal"))
         noise = float(polygamma(1, (len(genes.depth) - 2) / 2))
         return cls(limit, extra, spread, 1 / max(spread**2 - noise, _MIN_PRIOR_VARIANCE))
 
@@ -108,7 +108,7 @@ def _trend(level: Floats, dispersion: Floats) -> Floats:
         tame = (ratio > 1e-4) & (ratio < 15)
         previous, coef = coef, np.linalg.lstsq((terms / fitted[:, None])[tame], ratio[tame])[0]
         if (coef <= 0).any():
-            return np.array([stats.trim_mean(dispersion, 0.001), 0.0])
+            return np.array([scipy.stats.trim_mean(dispersion, 0.001), 0.0])
         if np.allclose(coef, previous, rtol=1e-4):
             break
     return coef
@@ -140,7 +140,7 @@ def _outliers(genes: _Genes, fits: tuple[Floats, list[Floats]]) -> Mask:
         leverage = weight / weight.sum(axis=1, keepdims=True)
         pearson = (genes.counts[:, group] - mean) ** 2 / (mean + robust[:, None] * mean**2)
         distances.append(pearson / 2 * leverage / (1 - leverage) ** 2)
-    beyond: Mask = np.hstack(distances) > stats.f.ppf(0.99, 2, len(genes.depth) - 2)
+    beyond: Mask = np.hstack(distances) > scipy.stats.f.ppf(0.99, 2, len(genes.depth) - 2)
     return beyond
 
 

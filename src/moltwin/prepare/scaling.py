@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
-from scipy.stats import spearmanr
+import scipy  # which loads its slow `stats` on first use
 
 from moltwin.arrays import Floats, Indices, Mask, Singles
 from moltwin.kernels.ranks import first_of_correlated, summarise_sorted, unit_ranks
@@ -129,7 +129,7 @@ def missing_when_low(found: Screened) -> bool:
         return False
     if found.median.var() <= np.median(found.variance) / 4:
         return False
-    correlation = spearmanr(found.median, found.missing).statistic
+    correlation = scipy.stats.spearmanr(found.median, found.missing).statistic
     return bool(correlation < -max(_CLEAR_CORRELATION, 3 / np.sqrt(n)))
 
 

@@ -7,8 +7,6 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from moltwin.report.verdict import model_label
-
 
 def _number(value: float | None, spec: str = ".2f") -> str:
     return "\N{EN DASH}" if value is None or math.isnan(value) else format(value, spec)
@@ -16,6 +14,12 @@ def _number(value: float | None, spec: str = ".2f") -> str:
 
 def _data_url(svg: str) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+
+
+def _model_label(name: str) -> str:
+    from moltwin.report.verdict import model_label  # most pages can do without scikit-learn
+
+    return model_label(name)
 
 
 def new_environment() -> Environment:
@@ -26,7 +30,7 @@ def new_environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "data_url": _data_url, "model_label": model_label}
+    environment.filters |= {"number": _number, "data_url": _data_url, "model_label": _model_label}
     return environment
 
 
