@@ -228,6 +228,7 @@ def test_a_folder_of_results_belongs_to_one_study(file, calls, tmp_path):
         ("[steps.marker]", "[steps.Fit]", "only in letter case"),
         ("[steps.marker]", "[step.marker]", "Did you mean 'steps'"),
         ("[steps.fit]", '[steps.fit]\npathways = "results/new/x.gmt"', "their own results"),
+        ("[steps.fit]", '[steps.fit]\nmodel = "ridgecocks"', "Did you mean 'ridge_cox'"),
         (STUDY, "", "declares no analysis"),
     ],
 )

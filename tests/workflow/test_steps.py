@@ -11,6 +11,7 @@ from moltwin.cli import app
 from moltwin.readers.study_file import FEEDING, STEP_FILES
 from moltwin.tasks import Cancelled
 from moltwin.workflow import ANALYSES, Step, perform
+from moltwin.workflow.choices import CHOICES, check_choices
 
 QUICK = {"models": "ridge_cox", "cv": "3x1", "analytes": "rna,protein"}
 
@@ -32,6 +33,13 @@ def test_the_reader_knows_the_steps_own_files():
     files = {key for analysis in ANALYSES.values() for key in analysis.files}
     assert set(STEP_FILES) <= files
     assert FEEDING.keys() <= ANALYSES.keys()
+
+
+@pytest.mark.parametrize(("name", "key"), [(n, key) for n in CHOICES for key in CHOICES[n]])
+def test_a_word_that_is_no_choice_is_refused(name, key):
+    needed = dict.fromkeys(ANALYSES[name].needs, "a")
+    with pytest.raises(mt.InputError, match=f"{key}: there is no choice 'zzz'. Choose from '"):
+        check_choices(Step(name, "a", needed | {key: "zzz"}))
 
 
 def test_a_step_is_json_in_one_spelling():

@@ -106,7 +106,7 @@ class Assembly(Reading):
 
     def _analytes(self, clinical: pd.DataFrame | None) -> dict[str, Analyte]:
         pieces = self._pieces()
-        unmade = self.study.steps.keys() - pieces.keys()
+        unmade = self.study.fed_tables(self.root).keys() - pieces.keys()
         sections = {
             resolve("analyte", name, pieces, "study.toml"): section
             for name, section in self.study.analyte.items()

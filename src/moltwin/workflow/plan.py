@@ -1,7 +1,8 @@
 """The steps of a study file, checked, with their files located and put in a working order."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -31,6 +32,10 @@ class Planned:
     files: dict[str, Path]
     after: list[str]
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"cohort": self.written.cohort, **self.written.options}
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -51,16 +56,23 @@ def read_plan(path: Path, out: Path | None = None, seed: int | None = None) -> P
         raise InputError(f"{file} declares no analysis. Add a section such as [steps.search].")
     planner = _Planner(file, study, out or beside(file.parent, study.run.out))
     written, planned = {}, {}
-    try:
-        for name in study.steps:
+    for name in study.steps:
+        with in_step(file, name):
             written[name] = planner.declare(name, study.run.seed if seed is None else seed)
-        for name in study.steps:
+    for name in study.steps:
+        with in_step(file, name):
             planned[name] = planner.locate(name, written)
-    except InputError as error:
-        raise InputError(f"{file}, step {name}: {error}") from None
     for cohort in [file, *(path for step in planned.values() for path in step.cohorts.values())]:
         refuse_results_among_data(planner.out, cohort)
     return Plan(file, planner.out, _in_order(planned, file), planner.fed)
+
+
+@contextmanager
+def in_step(file: Path, name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file}, step {name}: {error}") from None
 
 
 class _Planner:

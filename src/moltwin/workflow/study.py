@@ -8,9 +8,10 @@ from moltwin.errors import InputError
 from moltwin.storage.folder import ResultFolder
 from moltwin.tasks import Cancelled, Runner
 from moltwin.version import __version__
+from moltwin.workflow.choices import check_choices
 from moltwin.workflow.index import claim_index, write_index
 from moltwin.workflow.ledger import Basis, Ledger
-from moltwin.workflow.plan import Plan, Planned, read_plan
+from moltwin.workflow.plan import Plan, Planned, in_step, read_plan
 from moltwin.workflow.result import Status, StepResult, StudyResult
 from moltwin.workflow.shelf import Shelf
 from moltwin.workflow.step_folder import CHECKLIST, NEVER_RUN, StepFolder
@@ -45,9 +46,20 @@ def run(
         Called when a step is found to be `due`, and when it is settled.
     """
     plan = read_plan(Path(study).expanduser(), None if out is None else Path(out), seed)
-    claim_index(plan, Ledger(plan.out), overwrite=overwrite)
+    ledger = Ledger(plan.out)
+    _check_new_choices(plan, ledger)
+    claim_index(plan, ledger, overwrite=overwrite)
     with nullcontext() if dry_run else ResultFolder(plan.out, (), overwrite).held("study"):
         return _Run(plan, runner or Runner(), overwrite, dry_run, on_step).all_steps()
+
+
+def _check_new_choices(plan: Plan, ledger: Ledger) -> None:
+    """Those that have given results need no second look, which keeps an idle run quick."""
+    for step in plan.steps:
+        record = ledger.stored.steps.get(step.name)
+        if record is None or record.basis.options != step.settings:
+            with in_step(plan.file, step.name):
+                check_choices(step.written)
 
 
 class _Run:
@@ -128,9 +140,8 @@ class _Run:
             if not path.exists():
                 raise InputError(f"{what} is {path}, which was not made. See that step's report.")
             inputs[what] = self.ledger.digest(path)
-        options = {"cohort": step.written.cohort, **step.written.options}
         return Basis(
-            moltwin=__version__, analysis=step.step.analysis, options=options, inputs=inputs
+            moltwin=__version__, analysis=step.step.analysis, options=step.settings, inputs=inputs
         )
 
 
