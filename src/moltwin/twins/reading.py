@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from moltwin.arrays import Floats, Mask, Singles
-from moltwin.cohort import CLINICAL
+from moltwin.cohort import CLINICAL, cells
 from moltwin.cohort.names import plain, respelling
 from moltwin.errors import InputError
 from moltwin.prepare.preparation import AnalyteInput
@@ -109,6 +109,9 @@ class Reader:
         if not present[0]:
             note = f"{name} is not used: too few of the values that the model needs are there."
             return replace(absent, notes=[note] * any(v is not None for v in measured.values()))
+        for column, levels in own.levels.items():
+            if cells.category(measured.get(column)) not in levels:
+                measured[column] = None  # the model fills in a category that it has not seen
         computed = own.derivation or name in self.model.totals
         given = np.array([bool(computed) or measured.get(c) is not None for c in own.columns])
         flags = [text.replace("The clinical record: ", "") for text in heard if _UNSEEN in text]

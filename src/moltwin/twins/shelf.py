@@ -51,7 +51,11 @@ class Shelved:
             query = session.sql.execute("SELECT content FROM models WHERE id = ?", (self.id,))
             with tempfile.TemporaryDirectory() as folder:
                 (path := Path(folder, "model.mtw")).write_bytes(query.fetchone()[0])
-                return load(path)
+                try:
+                    return load(path)
+                except InputError as error:
+                    own = f"The stored copy of {self.name}@{self.version}"
+                    raise InputError(str(error).replace(str(path), own)) from None
 
         return _OPENED.get(self.digest, read)
 

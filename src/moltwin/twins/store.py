@@ -173,9 +173,7 @@ class TwinStore:
             journal = Journal(session)
             journal.append(importing.table_drafts(tables, dates), once=True)
             if kept := keep_corrections(journal):
-                notes.append(
-                    f"The files still have values that were corrected here, for {some(kept)}. The corrections stand."
-                )
+                notes.append(f"For {some(kept)}, earlier corrections stand over the files' values.")
             journal.append([*texts, *drafts], once=True)
             return _finished(journal, notes)
 
