@@ -127,7 +127,7 @@ def test_strangers_and_training_patients_are_flagged_and_nothing_is_logged(
     assert "training cohort" in filled.show("P050").risks[0].prediction.notes[0]
     assert not filled.show("P015").risks[0].prediction.notes
     genes = everyone.table("rna").loc["P004"]
-    cases = {"age": {"age": 170}, "sex": {"sex": "xyz"}, "rna": (5 * genes).to_dict()}
+    cases = {"age": {"age": 170}, "sex": {"age": 60, "sex": "xyz"}, "rna": (5 * genes).to_dict()}
     cases["not logged"] = {"age": 60, **(1000 * 2**genes).to_dict()}
     for word, values in cases.items():
         filled.add(word, values)
