@@ -7,6 +7,7 @@ from typer import Option, Typer
 
 import moltwin as mt
 from moltwin.cli.options import UnusedJobs, UnusedSeed
+from moltwin.cli.twin import WORKSPACE
 
 commands = Typer()
 
@@ -17,8 +18,11 @@ def serve(
         int | None, Option(metavar="N", help="8765 by default, or any free one if that is taken.")
     ] = None,
     workspace: Annotated[
-        Path, Option(metavar="DIR", help="The folder that keeps cohorts, runs and patients.")
-    ] = Path("moltwin-workspace"),
+        Path,
+        Option(
+            metavar="DIR", envvar="MOLTWIN_WORKSPACE", help="It keeps cohorts, runs and patients."
+        ),
+    ] = WORKSPACE,
     _seed: UnusedSeed = None,
     _jobs: UnusedJobs = None,
 ) -> None:

@@ -6,13 +6,13 @@ import pandas as pd
 from moltwin.cohort.cohort import Cohort
 from moltwin.cohort.simulation import draw_follow_up, simulate
 
-_HOSPITALS = {"Demo hospital A": 300, "Demo hospital B": 150}
-_SIGNAL = {"clinical": 0.4, "plasma_protein": 0.8, "rna": 0.5}
+_HOSPITALS = {"Demo hospital A": 300, "Demo hospital B": 200}
+_SIGNAL = {"clinical": 0.4, "plasma_protein": 1.1, "rna": 0.6}
 _SUBTYPE_GENES = 30
 
 
 def demo_cohorts(seed: int = 0) -> dict[str, Cohort]:
-    """Two RNA subtypes are planted, and a randomised treatment that helps only the worse one."""
+    """It plants two RNA subtypes, and a randomised treatment that helps one and harms the other."""
     analytes = [*_SIGNAL, "snv"]
     drawn = simulate(
         sum(_HOSPITALS.values()), features=1200, analytes=analytes, signal=_SIGNAL, seed=seed
@@ -25,7 +25,9 @@ def demo_cohorts(seed: int = 0) -> dict[str, Cohort]:
     own = basal[rna.index].to_numpy()
     rna.iloc[own, -_SUBTYPE_GENES:] += 2.5
     rna.iloc[~own, -2 * _SUBTYPE_GENES : -_SUBTYPE_GENES] += 2.5
-    log_hazard = drawn.log_hazard.to_numpy() + np.where(basal, 1.2 - 1.6 * treated, 0.2 * treated)
+    log_hazard = drawn.log_hazard.to_numpy() + np.where(
+        basal, 2 - 2.2 * treated, 1.2 * treated - 0.6
+    )
     clinical = drawn.cohort.clinical[["age", "sex", "stage", "margin"]].assign(
         treatment_arm=treated.astype(int)
     )

@@ -36,6 +36,7 @@ class QuestionCorrection(Given):
     outcome: str | None = Field(
         default=None, description="A column to predict, in place of an endpoint."
     )
+    landmark: float | None = Field(default=None, gt=0, description="In months.")
     include: list[str] | None = Field(
         default=None, description="Columns to use despite their role."
     )

@@ -75,7 +75,8 @@ class Guard:
         except Exception as error:  # uvicorn would log the message
             log.error("%s", described(error))
             if not started:
-                apology = "moltwin itself is at fault. The terminal that runs it says where."
+                cause = getattr(error, "strerror", None) or "moltwin itself is at fault"
+                apology = f"{cause}. The terminal that runs moltwin says where it happened."
                 await self._refusal(request, 500, apology)(scope, receive, send_protected)
         return None
 

@@ -26,8 +26,8 @@ NAVIGATION = {
     "/cohorts": "Cohorts",
     "/jobs": "Runs",
     "/patients": "Patients",
-    "/pathology": "Pathology report",
-    "/stage": "Stage calculator",
+    "/pathology": "Pathology",
+    "/stage": "Stage",
 }
 # The forms' labels for the options that the library's messages name.
 LABELS = {
@@ -39,6 +39,7 @@ LABELS = {
     "start": "Start date",
     "date_order": "Order in dates",
     "outcome": "Column to predict",
+    "landmark": "Landmark",
     "include": "Use anyway",
     "exclude": "Leave out",
     "patients_in": "Patients are in",
@@ -52,6 +53,8 @@ LABELS = {
     "max_size": "Most features",
     "impute_absent": "Do without features that this cohort lacks",
     "arm": "Treatment column",
+    "treated": "New treatment",
+    "control": "Compared with",
     "randomised": "Treatment was randomised",
     "better": "Better outcome",
 }

@@ -67,11 +67,13 @@ class Subtypes(_Run):
 
 
 class Treatment(_Run):
-    title = "Treatment benefit"
+    title = "Treatment"
     purpose = "Who gains from one treatment over another?"
 
     analysis: Literal["treatment"]
     arm: str = Field(min_length=1, description="The clinical column of the two treatments.")
+    treated: str | None = Field(default=None, description="The value of arm that is arm 1.")
+    control: str | None = Field(default=None, description="The value of arm that is arm 0.")
     randomised: bool = False
     analytes: _Analytes = None
     better: Literal["high", "low"] | None = Field(

@@ -22,7 +22,7 @@ from moltwin.web.errors import described
 
 RESULTS, PROGRESS, OUTCOME, LOCK = "results", "progress.json", "outcome.json", "worker.lock"
 
-_NICENESS = 10
+_NICENESS = 5
 _SECONDS_BETWEEN_REPORTS = 0.5
 
 

@@ -46,7 +46,7 @@ async def _received(request: Request, workspace: Workspace, upload: Upload) -> S
 
 @api.get("/cohorts")
 def list_cohorts(workspace: Served) -> list[StoredCohort]:
-    """Newest first."""
+    """The cohorts, newest first."""
     return workspace.cohorts.all()
 
 
@@ -59,7 +59,7 @@ def list_cohorts(workspace: Served) -> list[StoredCohort]:
     },
 )
 async def upload_cohort(request: Request, workspace: Served) -> StoredCohort:
-    """A cohort that can be read only in part is kept, with what to settle in `found.problems`."""
+    """Add a cohort. One that is read only in part is kept, with its `found.problems`."""
     return await _received(request, workspace, Upload())
 
 
@@ -83,7 +83,7 @@ def correct_cohort(id: str, corrections: Corrections, workspace: Served) -> Stor
 
 @api.delete("/cohorts/{id}", status_code=204, responses=refusals(404, 409))
 def delete_cohort(id: str, workspace: Served) -> None:
-    """Its finished jobs stay."""
+    """Delete its files. Its jobs stay."""
     with workspace.changing(id) as cohorts:
         cohorts.delete(id)
 

@@ -30,7 +30,7 @@ _JSON_REFUSAL = {"application/json": {"schema": {"$ref": "#/components/schemas/R
 
 @api.get("/jobs")
 def list_jobs(workspace: Served) -> list[Job]:
-    """Newest first."""
+    """The jobs, newest first."""
     return workspace.jobs.all()
 
 
@@ -42,12 +42,13 @@ def start_job(run: Annotated[Run, Body()], workspace: Served) -> JobStatus:
 
 @api.get("/jobs/{id}", responses=refusals(404, 409))
 def get_job(id: str, workspace: Served) -> JobStatus:
+    """Its state, and its progress or results."""
     return workspace.jobs.status(id)
 
 
 @api.post("/jobs/{id}/cancel", responses=refusals(404, 409))
 def cancel_job(id: str, workspace: Served) -> JobStatus:
-    """Its checkpoints are kept."""
+    """Stop it, and keep its checkpoints."""
     workspace.dispatcher.cancel(id)
     return workspace.jobs.status(id)
 
@@ -79,6 +80,7 @@ def get_result_file(id: str, name: str, workspace: Served) -> Response:
 @pages.get("/jobs/{id}/results.zip")
 @api.get("/jobs/{id}/results.zip", response_class=Response, responses=_bytes_of("application/zip"))
 def get_all_results(id: str, workspace: Served) -> Response:
+    """All its files, as a zip."""
     name = f"moltwin-{workspace.jobs.get(id).run.analysis}-{id}.zip"
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return StreamingResponse(workspace.jobs.zipped(id), 200, headers, "application/zip")
