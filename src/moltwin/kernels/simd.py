@@ -74,10 +74,10 @@ def _splat(builder: Any, value: Any) -> Any:
 
 
 def _half(builder: Any, data: Any, offset: Any, half: int) -> Any:
-    first = _address(builder, data, offset, _HALVES)
-    words = [builder.load(builder.gep(first, [_INT32(k)]), align=4) for k in (0, 1)]
+    start = _address(builder, data, offset, _HALVES)
+    first, second = (builder.load(builder.gep(start, [_INT32(k)]), align=4) for k in (0, 1))
     place = half if sys.byteorder == "little" else 1 - half
-    return builder.sitofp(_shuffle(builder, *words, [*range(place, 2 * WIDTH, 2)]), _VECTOR)
+    return builder.sitofp(_shuffle(builder, first, second, [*range(place, 2 * WIDTH, 2)]), _VECTOR)
 
 
 _ARRAY, _WORDS = types.float32[::1], types.int64[::1]

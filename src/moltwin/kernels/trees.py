@@ -226,7 +226,7 @@ def grow_forest(
                         for i in range(begin, end):
                             code = np.intp(flat_codes[offset + members[np.uint64(i)]])
                             histogram[np.uint64(code * WIDTH + lane)] += words[np.uint64(i)]
-                            bottom, top = min(bottom, code), max(top, code)
+                            bottom, top = min(bottom, int(code)), max(top, int(code))
 
                     below = residuals = lane_code = zero
                     lane_gain, level = no_split, splat(bottom)
@@ -326,8 +326,8 @@ def average_leaves(
                 value = values[np.uintp(columns[np.uintp(feature[node])]), row]
                 reached[np.uintp(waiting[k])] = left[node] + (value > number[node])
             left_to_do = going
-        for node in reached:
-            means[i] += number[node]
+        for leaf in reached:
+            means[i] += number[leaf]
     for i in range(len(rows)):
         means[i] /= len(roots)
     return means

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moltwin.arrays import Codes, Floats, Indices, Mask, Singles
 from moltwin.kernels.linear import gather, submatrix
@@ -71,9 +72,13 @@ class Matrix:
 
     def gram_of(self, columns: Indices, *, rough: bool = False) -> Floats:
         """The dot products of all patients over these features; if `rough`, to six digits."""
-        parts = (columns[i : i + _CHUNK] for i in range(0, max(1, len(columns)), _CHUNK))
-        chunks = (self.values.take(c, axis=0) if rough else gather(self.values, c) for c in parts)
-        total: Floats = reduce(np.add, (chunk.T @ chunk for chunk in chunks))
+
+        def products(start: int) -> NDArray[Any]:
+            own = columns[start : start + _CHUNK]
+            chunk = self.values[own] if rough else gather(self.values, own)
+            return np.asarray(chunk.T @ chunk)
+
+        total: Floats = reduce(np.add, map(products, range(0, max(1, len(columns)), _CHUNK)))
         return total.astype(float, copy=False)
 
     def block_gram(self, block: int) -> Floats:

@@ -59,7 +59,8 @@ def fit_small_cox(
     for _ in range(_MAX_STEPS):
         pull = precision @ (prior_mean - coef)
         scores = offset + coef @ features
-        value = partial_likelihood(scores, time, event, terms) + 0.5 * pull @ (coef - prior_mean)
+        prior = 0.5 * float(pull @ (coef - prior_mean))
+        value = partial_likelihood(scores, time, event, terms) + prior
         if value < best - _TOLERANCE:
             step *= 0.5
             coef -= step
