@@ -8,7 +8,7 @@ from moltwin.workflow.steps import Step
 
 # Where the words are listed. These modules are slow to import, so each waits until it is needed.
 _MODELS = ("models.registry:MODELS", "models.registry:MODEL_SETS")
-CHOICES = {
+CHOICES: dict[str, dict[str, tuple[str, ...]]] = {
     "search": {"models": _MODELS},
     "fit": {"model": _MODELS},
     "cross-validate": {"model": _MODELS},
