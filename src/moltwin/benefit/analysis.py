@@ -1,6 +1,5 @@
 """`treatment`: who gains from which of two treatments?"""
 
-import hashlib
 from collections.abc import Sequence
 from copy import copy
 from typing import Any, Unpack
@@ -22,8 +21,8 @@ from moltwin.cohort.names import resolve
 from moltwin.cohort.question import listed
 from moltwin.cohort.roles import Role
 from moltwin.prognosis.training_record import TrainingRecord
-from moltwin.tasks import Runner
-from moltwin.version import __version__, versions
+from moltwin.tasks import Runner, fingerprint_of
+from moltwin.version import versions
 
 _UNINFORMATIVE = "nearly constant, nearly always missing, or a copy of another covariate"
 
@@ -76,18 +75,18 @@ def treatment(
     own |= {"treated": arms.treated, "control": arms.control, "horizon": horizon}
     given = {**cohort.asked(question), **own, "method": method, "seed": seed}
     settings: dict[str, Any] = {k: v for k, v in sorted(given.items()) if v is not None}
-    identity = repr((__version__, "treatment", settings, study.hashes)).encode()
+    fingerprint = fingerprint_of("treatment", settings, study.hashes)
 
     encoder = Encoder.of(comparison, seed)
     inputs, x, notes = encoder.locked(study.cohort)
     overlap, trial = Overlap.of(comparison, inputs, x), comparison.trial(x)
-    runner = (runner or Runner()).for_run(hashlib.sha256(identity).hexdigest())
+    runner = (runner or Runner()).for_run(fingerprint)
     design = Design.of(trial, overlap, inputs.names)
     learned = learn_and_hold_out(trial, encoder, method, seed, runner)
     evaluation = Evaluation.of(
         comparison, trial, design, learned.nuisance, learned.advice, inputs.measured(study.cohort)
     )
-    explanation = explained_in_part(learned.rule, inputs, x, study.outcome.patients, runner)
+    explanation = explained_in_part(learned.rule, inputs, x, study.cohort, runner)
     used = versions()
     model = BenefitModel(
         method,

@@ -40,10 +40,11 @@ def in_two_arms(study: Study, arms: Arms) -> tuple[Study, Mask]:
         raise InputError(f"{arms.column!r} is both the arm and the outcome. Name another as one.")
     arm = arms.read(column)
     if (neither := arm.isna().to_numpy()).any():
-        others = column[neither].dropna().unique()
+        others = column[neither]
+        values = [some(others.dropna().unique()), "empty" * bool(others.isna().any())]
         study.notes.append(
             f"{neither.sum()} patients are in neither arm and are left out: {column.name} is "
-            + (f"{some(others)} or empty." if len(others) else "empty for them.")
+            f"{' or '.join(filter(None, values))} for them."
         )
     study = study.narrowed(~neither, "are in one of the two arms")
     treated = arm[~neither].to_numpy() == 1

@@ -61,7 +61,8 @@ class Design:
 
 def _notes(trial: Trial, balance: pd.DataFrame) -> list[str]:
     if not trial.randomised:
-        far = balance.index[balance[WEIGHTED].abs() > _FAR]
+        noise = (1 / trial.arm.sum() + 1 / (~trial.arm).sum()) ** 0.5
+        far = balance.index[balance[WEIGHTED].abs() > max(_FAR, 4 * noise)]
         note = (
             f"After weighting, the arms still differ by over {_FAR} SDs in {some(far)}, so the "
             "estimates lean on the models of the outcome."

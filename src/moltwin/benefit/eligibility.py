@@ -127,7 +127,7 @@ def _located(study: Study, named: Sequence[str]) -> dict[str, list[str] | None]:
             found = sought if sought in table else first_named(table.columns, [plain(sought)])
             places |= {key: found} if found else {}
         if not places:
-            known = [*tables, *(column for table in tables.values() for column in table)]
+            known = [*tables, *(column for table in tables.values() for column in table.columns)]
             raise unknown_name("covariate", name, known, cohort.source)
         if len(places) > 1:
             raise InputError(f"{name!r} is in {some(places)}. Name it as ANALYTE:{name}.")

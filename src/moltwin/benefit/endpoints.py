@@ -25,7 +25,7 @@ from moltwin.stats.intervals import Interval
 SURVIVAL = "survival"
 EARLY = "3m"  # the paper's horizon of early progression
 
-_AN_EVENT = re.compile(r"_(event|status)$")
+_AN_EVENT = re.compile(r"_(event|status)$", re.IGNORECASE)
 _PROGRESSION = re.compile(r"progress|(^|_)(pfs|pfi|ttp|pd)(_|$)")
 
 
@@ -43,7 +43,8 @@ class Endpoint:
     def name(self) -> str:
         column, words = self.outcome.columns[0], self.measure.outcome.removesuffix(" = 1")
         if self.measure.kind == "survival":
-            return SURVIVAL if words.endswith(" death") else f"the time to {column}"
+            stem = _AN_EVENT.sub("", column) if column != "event" else "the event"
+            return SURVIVAL if words.endswith(" death") else f"time to {stem}"
         early = _PROGRESSION.search(plain(column)) and re.search(r"\d|early", words)
         return f"early progression ({words})" if early else words
 

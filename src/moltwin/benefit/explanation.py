@@ -8,6 +8,7 @@ import pandas as pd
 
 from moltwin.arrays import Floats, Indices, Mask, Singles
 from moltwin.benefit.covariates import Covariates, label
+from moltwin.cohort import Cohort
 from moltwin.explanations.shapley import shapley_values
 from moltwin.explanations.walks import Walk
 from moltwin.models.rules import DetachedRule
@@ -32,11 +33,13 @@ class BenefitRule(Protocol):
 class BenefitExplanation:
     """`contributions` is patients x covariates; with `base`, each row adds up to the benefit.
 
-    `standardised` holds the covariates that are numbers, in SDs from the training mean.
+    `values` holds the covariates as they were given, and `standardised` those that are numbers,
+    in SDs from the training mean.
     """
 
     base: float
     contributions: pd.DataFrame
+    values: pd.DataFrame
     standardised: pd.DataFrame
 
     def __repr__(self) -> str:
@@ -73,27 +76,33 @@ class _Walk(Walk):
 
 
 def explained(
-    rule: BenefitRule, covariates: Covariates, x: Floats, patients: pd.Index, runner: Runner
+    rule: BenefitRule, covariates: Covariates, x: Floats, cohort: Cohort, runner: Runner
 ) -> BenefitExplanation:
-    """The levels of a category count as one covariate."""
+    """The levels of a category count as one covariate. `x` has a row for each of the cohort."""
+    patients, tables = cohort.patients, covariates.measured(cohort)
+    given = {label(name, column): t[column] for name, t in tables.items() for column in t.columns}
     owners, names = pd.factorize(pd.Index([label(*pair) for pair in covariates.columns]))
     starts = range(0, len(x), _PATIENTS_PER_TASK)
     parts = [x[start : start + _PATIENTS_PER_TASK] for start in starts]
     tasks = [Task(str(k), part, _MILLISECONDS_EACH * len(part)) for k, part in enumerate(parts)]
-    shares = np.concatenate(runner.map(_some_patients, (rule, owners), tasks, "Explaining"))
+    runner = runner.within(rule, owners, x)
+    shares = np.concatenate(
+        runner.map_resumable(_some_patients, (rule, owners), tasks, "Explaining")
+    )
     numbers = [not level for own in covariates.inputs.values() for level in own.feature_levels]
-    values = pd.DataFrame(x[:, numbers], patients, names[owners[numbers]]).reindex(columns=names)
+    scaled = pd.DataFrame(x[:, numbers], patients, names[owners[numbers]]).reindex(columns=names)
     base = float(rule.benefit(np.zeros((1, x.shape[1])))[0])
-    return BenefitExplanation(base, pd.DataFrame(shares, patients, names), values)
+    values = pd.DataFrame(given, patients)
+    return BenefitExplanation(base, pd.DataFrame(shares, patients, names), values, scaled)
 
 
 def explained_in_part(
-    rule: BenefitRule, covariates: Covariates, x: Floats, patients: pd.Index, runner: Runner
+    rule: BenefitRule, covariates: Covariates, x: Floats, cohort: Cohort, runner: Runner
 ) -> BenefitExplanation:
     """Of some patients, evenly spread from the least benefit to the most."""
     places = np.linspace(0, len(x) - 1, _SAMPLE).round().astype(int)
     rows = np.unique(np.argsort(rule.benefit(x), kind="stable")[places])
-    return explained(rule, covariates, x[rows], patients[rows], runner)
+    return explained(rule, covariates, x[rows], cohort.take(cohort.patients[rows]), runner)
 
 
 def _some_patients(shared: tuple[BenefitRule, Indices], x: Floats) -> Floats:

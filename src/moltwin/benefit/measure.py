@@ -20,22 +20,27 @@ POINTS = "percentage points"
 
 _WELCOME = re.compile(
     r"(^|_)(respon(se|der|ded)s?|orr|p?cr|dcb|remission|alive|living|surviv(al|ed|or)|success\w*"
-    r"|cured?|recover(y|ed)|improve(d|ment)|benefit|healed|free|good|favou?rable)(_|$)"
+    r"|cured?|recover(y|ed)|improve(d|ment)|benefit|healed|(disease|event|relapse)?free|good|favou?rable)(_|$)"
 )
 _UNWELCOME = re.compile(
-    r"(^|_)(deaths?|dead|died|deceased|mortality|progress\w*|pd|recur\w*|relapse\w*|fail\w*"
+    r"(^|_)(deaths?|dead|died|deceased|mortality|progress\w*|pd|nonrespon\w*|recur\w*|relapse\w*|fail\w*"
     r"|toxicity|adverse|complications?|pain|event)(_|$)"
 )
-_DENIED = re.compile(r"(^|_)(no|non|not|without|0|false)(_|$)|(?<=_)nonrespon")
+_DENIED = re.compile(r"(?:^|_)(?:no|non|not|without|0|false)(?=_|$)")
+_FREE_OF = re.compile(r"(free|survival)_(\w+_)?(event|status)")  # where 1 marks the event
+_A_WAIT = re.compile(r"(^|_)(time|days|weeks|months|years)_(to|until)_")
 _INSTANT = 1e-6
 
 
-def is_welcome(name: str) -> bool | None:
-    """Whether more of what a name describes is better for the patient; None if it does not say."""
-    words = plain(name)
-    if not (_WELCOME.search(words) or _UNWELCOME.search(words)):
-        return None
-    return bool(_WELCOME.search(words)) != (len(_DENIED.findall(words)) % 2 == 1)
+def is_welcome(description: str) -> bool | None:
+    """Whether more of `column` or `column = value` is better; None if the words do not say."""
+    name, _, value = (plain(part) for part in description.partition(" = "))
+    for words in (value, f"{name}_{value}"):
+        good = bool(_WELCOME.search(words)) and not _FREE_OF.search(words)
+        if good or _UNWELCOME.search(words) or _FREE_OF.search(words):
+            reversals = len(_DENIED.findall(words)) + bool(_A_WAIT.search(words))
+            return good != (reversals % 2 == 1)
+    return None
 
 
 @storable("benefit_measure")
@@ -51,7 +56,7 @@ class Measure:
     outcome
         In words.
     higher_is_better
-        Of the column's values or, for times, of the time without the event.
+        Of `quantity`.
     time_unit
         `months`, unless the table's times had no stated unit and so are used as they stand.
     """
@@ -78,16 +83,15 @@ class Measure:
         high = None if better is None else resolve("--better", better, ("high", "low")) == "high"
         if horizon is not None and not isinstance(outcome, Survival):
             raise InputError("--horizon is for a time to event. Leave it out for this outcome.")
-        if isinstance(outcome, Survival | Horizon):
-            timed = isinstance(outcome, Survival)
-            horizon = horizon if isinstance(outcome, Survival) else outcome.months
+        if isinstance(outcome, Survival):
             horizon = _supported(outcome, arm, horizon)
-            kind = "survival" if timed else "horizon"
-            return cls(kind, outcome.description, high is not False, horizon, time_unit)
-        if isinstance(outcome, Binary) and outcome.name == "status" != outcome.description[:6]:
-            return cls("binary", outcome.description, high is False)  # as for its times
+            return cls("survival", outcome.description, high is not False, horizon, time_unit)
+        if isinstance(outcome, Horizon):  # `better` is of the event, and the mean of its absence
+            horizon = _supported(outcome, arm, outcome.months)
+            return cls("horizon", outcome.description, not high, horizon)
         if high is None:
-            said = is_welcome(outcome.description)
+            named = outcome.description.startswith(outcome.columns[0])
+            said = is_welcome(outcome.description) if named else False
             high = isinstance(outcome, Continuous) if said is None else said
         kind = "continuous" if isinstance(outcome, Continuous) else "binary"
         return cls(kind, outcome.description, high)
@@ -111,12 +115,12 @@ class Measure:
     @property
     def quantity(self) -> str:
         """What each arm's mean is."""
+        words = self.outcome.replace("the event in event", "the event")
         if self.kind == "survival":
-            event = self.outcome.removeprefix("the time to ")
             limit = f"{self.horizon:,g}" + f" {MONTHS}" * (self.time_unit == MONTHS)
-            return f"the mean time before {event}, up to {limit}"
-        lead = {"binary": "the chance of", "horizon": "the chance of no", "continuous": "the mean"}
-        return f"{lead[self.kind]} {self.outcome}".replace("of no the ", "of avoiding the ")
+            return f"the mean time before {words.removeprefix('the time to ')}, up to {limit}"
+        leads = {"binary": "the chance of", "horizon": "the chance of avoiding"}
+        return f"{leads.get(self.kind, 'the mean')} {words}"
 
     def trial(self, outcome: Outcome, x: Floats, arm: Mask, *, randomised: bool) -> Trial:
         high = self.higher_is_better

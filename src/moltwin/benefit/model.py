@@ -136,4 +136,4 @@ class BenefitModel:
         if patients is not None:
             cohort = cohort.take(patient_ids(cohort, patients))
         x, _ = self.covariates.read(cohort, analytes=analytes, impute_absent=impute_absent)
-        return explained(self.rule, self.covariates, x, cohort.patients, runner or Runner())
+        return explained(self.rule, self.covariates, x, cohort, runner or Runner())

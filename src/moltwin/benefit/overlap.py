@@ -18,6 +18,7 @@ from moltwin.storage.objects import require, storable
 
 RARE = 0.1  # of an arm's share of the patients: a smaller chance of it is too small
 
+_PLENTY = 10  # patients of the smaller arm for each covariate
 _FALSE_LIMITS = 0.001  # the chance of any limit, were the arms dealt out at random
 
 
@@ -61,7 +62,7 @@ class Overlap:
         _require_both(comparison, within, covariates, [limit.column for limit in limits])
         if comparison.randomised:
             return cls([], Linear(float(logit(arm.mean())), np.zeros(x.shape[1])), 0.0, 1.0)
-        fit, share = fit_propensity(x[within], arm[within]), arm[within].mean()
+        fit, share = _log_odds(x[within], arm[within]), arm[within].mean()
         overlap = cls(limits, fit, float(RARE * share), float(1 - RARE * (1 - share)))
         deciding = np.argsort(-np.abs(fit.coef))[:3].tolist()
         _require_both(comparison, overlap.holds(x), covariates, deciding)
@@ -83,8 +84,20 @@ class Overlap:
         return (chance >= self.low) & (chance <= self.high)
 
 
+def _log_odds(x: Floats, arm: Mask) -> Linear:
+    """Where patients are plenty, the penalty's pull is undone, lest it hide separated arms."""
+    fit = fit_propensity(x, arm)
+    if np.bincount(arm).min() < _PLENTY * x.shape[1]:
+        return fit
+    outer = fit_propensity(fit.predict(x)[:, None], arm, ridge=0.0)
+    return Linear(outer.intercept + fit.intercept * outer.coef.item(), fit.coef * outer.coef)
+
+
 def _within(limits: list[Limit], x: Floats) -> Mask:
-    return ~np.any([np.zeros(len(x), dtype=bool), *(limit.passed(x) for limit in limits)], axis=0)
+    within = np.ones(len(x), dtype=bool)
+    for limit in limits:
+        within &= ~limit.passed(x)
+    return within
 
 
 def _limits(x: Floats, arm: Mask) -> list[Limit]:
@@ -111,5 +124,5 @@ def _require_both(
             f"{comparison.study.cohort.source}: there is no overlap between the arms. The arm "
             f"follows almost wholly from {some(names)}, and only {zeros + ones} of {len(inside)} "
             "patients could have had either, so the treatment's effect cannot be told from that "
-            "difference. Add comparable patients or, if a column only restates the arm, --exclude it."
+            "difference. Add comparable patients, or --exclude a column that restates the arm."
         )

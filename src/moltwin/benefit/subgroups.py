@@ -1,6 +1,7 @@
 """The benefit within the levels of each covariate, and whether it differs between them."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ def levels_of(column: pd.Series) -> dict[str, Mask]:
         cuts = known[known < known.max()].max(keepdims=True)
     names = [
         "0" if heaped else f"up to {cuts[0]:.4g}",
-        *(f"over {low:.4g}, up to {high:.4g}" for low, high in zip(cuts, cuts[1:], strict=False)),
+        *(f"over {low:.4g}, up to {high:.4g}" for low, high in pairwise(cuts)),
         f"over {cuts[-1]:.4g}",
     ]
     places = np.where(np.isnan(values), -1, np.searchsorted(cuts, values))

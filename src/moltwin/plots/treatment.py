@@ -1,6 +1,9 @@
 """Figures of who gains from a treatment."""
 
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -30,6 +33,7 @@ def overlap(result: TreatmentResult) -> Figure | None:
         return None
     figure, axes = canvas(8, 3.2)
     patients, bins = result.patients, np.linspace(0, 1, 41)
+    reach = {}
     for arm, colour in ((1, ORANGE), (0, BLUE)):
         own, below = patients[patients["arm"] == arm], np.zeros(len(bins) - 1)
         label = shortened(result.model.arms.names[arm])
@@ -39,10 +43,17 @@ def overlap(result: TreatmentResult) -> Figure | None:
             name = label if inside else "outside the overlap" if not arm else None
             axes.bar(bins[:-1], heights, 0.023, below, align="edge", color=face, label=name)
             below += heights
+        # Those who could not have had the other arm may be so many as to dwarf the rest.
+        end = 0 if arm == 0 else -1
+        reach[arm] = 1.15 * max(np.abs(below[1:-1]).max(), np.abs(below).max() / 5, 1)
+        if abs(below[end]) > reach[arm]:
+            place, side = (0.97, "right") if arm else (0.03, "left")
+            height = (2 * arm - 1) * 0.95 * reach[arm]
+            axes.text(place, height, f"{abs(below[end]):,.0f} in all", ha=side, va="center")
+    axes.set_ylim(-reach[0], reach[1])
     axes.axhline(0, color=INK, linewidth=0.7)
     axes.yaxis.set_major_formatter(lambda count, _: f"{abs(count):,.0f}")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.use_sticky_edges = False
     axes.set(xlim=(0, 1), xlabel="Chance of arm 1, from the covariates", ylabel="Patients")
     figure.legend(loc="outside upper center", ncols=3)
     return figure
@@ -127,11 +138,19 @@ def contributions(subject: tuple[BenefitExplanation, Measure]) -> Figure | None:
     )
 
 
+def _reading(name: str, value: Any) -> str:
+    if pd.isna(value):
+        return f"{shortened(name)} (not given)"
+    text = f"{value:.4g}" if isinstance(value, float) else str(value)
+    return f"{shortened(name)} = {shortened(text, 20)}"
+
+
 def one_patient(subject: tuple[BenefitExplanation, Measure, str]) -> Figure:
     explanation, measure, patient = subject
     scale = measure.scale
     own = explanation.of(patient).loc[lambda share: share != 0] * scale
-    bars = [(shortened(str(name)), share, False) for name, share in own.iloc[:TOP].items()]
+    values = explanation.values.loc[[patient]].to_dict("records")[0]
+    bars = [(_reading(str(n), values.get(n)), share, False) for n, share in own.iloc[:TOP].items()]
     if len(own) > TOP:
         bars.append((f"{len(own) - TOP:,} more", own.iloc[TOP:].sum(), False))
     base = explanation.base * scale

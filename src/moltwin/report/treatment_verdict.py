@@ -10,12 +10,14 @@ from moltwin.benefit.result import TreatmentResult
 from moltwin.report.marker_verdict import in_words
 from moltwin.stats.intervals import Interval
 
+_MOST_NAMED = 4
+
 
 def number_format(measure: Measure, average: Interval) -> str:
-    """Enough decimals to give the width of the average's interval two figures."""
+    """Enough decimals to give half the average's interval two figures."""
     width = measure.scale * (average.high - average.low)
-    decimals = 1 - math.floor(math.log10(width)) if width > 0 else 2
-    return f",.{min(max(decimals, 0), 8)}f"
+    decimals = 1 - math.floor(math.log10(width / 2)) if width > 0 else 2
+    return f"z,.{min(max(decimals, 0), 8)}f"
 
 
 def amount(measure: Measure, interval: Interval, average: Interval) -> str:
@@ -38,6 +40,8 @@ def treatment_verdict(result: TreatmentResult) -> list[str]:
         sentences.append(_gain(model, measure, evidence))
     sentences.append(_advice(result))
     if modifiers := result.evaluation.modifiers:
+        if len(modifiers) > _MOST_NAMED:
+            modifiers[_MOST_NAMED - 1 :] = [f"{len(modifiers) - _MOST_NAMED + 1} others"]
         caution = "" if evidence.varies else " Take that as a lead to test, not as a finding."
         sentences.append(
             f"One covariate at a time, the benefit differs by {in_words(modifiers)}, at a false "
@@ -88,6 +92,8 @@ def _gain(model: BenefitModel, measure: Measure, evidence: Evidence) -> str:
     gains = {ALL: evidence.over_treating_all, NONE: evidence.over_treating_none}
     arm = int(evidence.average.estimate > 0)
     gain = gains[ALL if arm else NONE]
+    if gain.low == gain.high:
+        return f"The rule still advises {model.arms.names[arm]} for every held-out patient."
     judged = "" if gain.low > 0 else ", so it is not shown to be the better policy"
     return (
         f"Against giving everyone {model.arms.names[arm]}, following the rule gains "
@@ -112,7 +118,7 @@ def _advice(result: TreatmentResult) -> str:
         sentence += f": arm 1 for {counts[1]:,} of these patients and arm 0 for {counts[0]:,}"
     outside = len(patients) - result.evaluation.evidence.patients
     fate = "are not evaluated" if result.external else "get no recommendation"
-    excluded = f" {outside:,} of {len(patients):,} patients lie outside the overlap, and {fate}."
+    excluded = f" Of {len(patients):,} patients, {outside:,} lie outside the overlap, and {fate}."
     return f"{sentence}.{excluded * bool(outside)}"
 
 

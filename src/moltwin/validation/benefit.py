@@ -1,6 +1,5 @@
 """Judging a locked model of treatment benefit in another cohort."""
 
-import hashlib
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -24,10 +23,10 @@ from moltwin.cohort import Cohort, Question, Study, Survival, cells
 from moltwin.cohort.names import first_named, plain
 from moltwin.cohort.roles import Role
 from moltwin.errors import InputError, some
-from moltwin.tasks import Runner
+from moltwin.tasks import Runner, fingerprint_of
 from moltwin.validation.endpoint import study_for
 from moltwin.validation.sample import Cohorts, named
-from moltwin.version import __version__, versions
+from moltwin.version import versions
 
 _UNASKED, _MOST_ABSENT = 0.1, 0.5  # shares of the SHAP values, as of a risk model's weight
 
@@ -80,12 +79,13 @@ def validate_benefit(
     asked = {**question, **own, "randomised": randomised, "seed": seed}
     settings: dict[str, Any] = {k: v for k, v in sorted(asked.items()) if v is not None}
     benefit = model.rule.benefit(x)
-    identity = repr((__version__, "validate", settings, study.hashes)).encode() + benefit.tobytes()
+    fingerprint = fingerprint_of("validate", settings, study.hashes, benefit)
     trial, local = comparison.trial(x), Overlap.of(comparison, model.covariates, x)
-    runner = runner.for_run(hashlib.sha256(identity).hexdigest())
+    runner = runner.for_run(fingerprint)
     design = Design.of(trial, local, model.covariates.names)
     advice = Advice(benefit, model.rule.recommends(x), np.zeros(len(x), dtype=np.intp))
-    measured = model.covariates.measured(cohort.take(study.outcome.patients))
+    here = cohort.take(study.outcome.patients)
+    measured = model.covariates.measured(here)
     nuisance = cross_fit(trial, seed, runner)
     notes = [*study.notes, *absent, *design.notes]
     if measure != model.measure:
@@ -101,7 +101,7 @@ def validate_benefit(
         patient_table(
             comparison, design, advice, replace(model, arms=arms).advise(x, known[known])
         ),
-        explained_in_part(model.rule, model.covariates, x, study.outcome.patients, runner),
+        explained_in_part(model.rule, model.covariates, x, here, runner),
         {},
         [*study.flow, ("are inside the overlap", int(design.inside.sum()))],
         notes + [limit.in_words(model.covariates, arms) for limit in local.limits],

@@ -182,7 +182,8 @@ def named(cohorts: Cohorts) -> dict[str, Cohort]:
     if not all(isinstance(cohort, Cohort) for cohort in listing):
         raise InputError("Give cohorts as `read` returns them, not their paths.")
     paths = [PurePath(cohort.source) for cohort in listing]
-    names = [p.parent.name if p.name.casefold().startswith("clinical") else p.stem for p in paths]
+    generic = ("clinical", "patients")
+    names = [p.parent.name if p.name.casefold().startswith(generic) else p.stem for p in paths]
     if len(set(filter(None, names))) < len(names) or not all(path.suffix for path in paths):
         names = [f"cohort {n + 1}" for n in range(len(names))] if names[1:] else ["the cohort"]
     return dict(zip(names, listing, strict=False))
