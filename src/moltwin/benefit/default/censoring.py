@@ -15,6 +15,7 @@ from moltwin.stats.follow_up import baseline_hazard
 _GRID = np.linspace(0, 1, 40)
 _LEAST_FOLLOWED = 0.05  # nobody stands in for more than twenty patients
 _LEAST_EVENTS = 20  # to look for covariates that change a hazard
+_MOST_RATIO = 4  # an extreme covariate must not give one patient a runaway weight
 
 
 def restricted(trial: Trial) -> tuple[Floats, Mask, Mask]:
@@ -39,7 +40,7 @@ def relative_hazards(trial: Trial, train: Indices, test: Indices) -> Floats:
         columns = screen(trial.x, train, ended - exposure)
         model = fit_additive(trial.x[np.ix_(train, columns)], ended / exposure, exposure, "log")
         hazards[row] = model.predict(trial.x[np.ix_(test, columns)])
-    return hazards
+    return np.clip(hazards, 1 / _MOST_RATIO, _MOST_RATIO)
 
 
 def time_lived(trial: Trial, hazards: Floats) -> Floats:
