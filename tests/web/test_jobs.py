@@ -101,7 +101,7 @@ def test_a_run_survives_cancelling_and_the_death_of_the_server(server, tables, c
     assert summary["c_index"]["low"] > 0.6
 
     failed = ended(client, start(client, id_, where="patient_id == 'Ada-Patient'").json()["id"])
-    assert failed["error"].startswith("No patient meets")
+    assert "no patient has patient_id" in failed["error"]
     assert "Change the options" in client.get(f"/jobs/{failed['id']}").text
     assert server.stop() == 0
     assert not server.log.read_text()

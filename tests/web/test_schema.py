@@ -1,4 +1,10 @@
+import socket
+import threading
+
+import pytest
+import requests
 import schemathesis
+import uvicorn
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
@@ -9,6 +15,8 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from tests.web.conftest import AUTHORISED
+
 CHECKS = [
     not_a_server_error,
     status_code_conformance,
@@ -17,7 +25,22 @@ CHECKS = [
 ]
 
 
-def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(client, cohort_id):
+@pytest.fixture
+def served(app):
+    """Over real HTTP, but without the lifespan, so that no invented job is run."""
+    server = uvicorn.Server(uvicorn.Config(app, lifespan="off", ws="none", log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener, requests.Session() as session:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        session.trust_env = False
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}", session
+        server.should_exit = True
+        thread.join()
+
+
+def test_schemathesis_finds_no_server_error_or_undocumented_answer(served, client, cohort_id):
+    address, session = served
     job = client.post("/api/jobs", json={"analysis": "search", "cohort": cohort_id}).json()["id"]
     real = {"cohorts": cohort_id, "jobs": job}
     schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
@@ -39,12 +62,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(client, c
                     case.path_parameters["id"] = real[case.path.split("/")[2]]
                 if isinstance(case.body, dict) and "cohort" in case.body:
                     case.body["cohort"] = cohort_id
-            sent = case.as_transport_kwargs(base_url=str(client.base_url))
-            sent["headers"] = {k: v for k, v in sent["headers"].items() if k != "Authorization"}
-            del sent["cookies"]
-            if isinstance(sent.get("data"), bytes | str):
-                sent["content"] = sent.pop("data")
-            answer = client.request(**sent)
+            answer = case.call(base_url=address, session=session, headers=AUTHORISED)
             statuses.add(answer.status_code)
             case.validate_response(answer, checks=CHECKS)
 

@@ -85,7 +85,7 @@ def _for_forms(message: str) -> str:
             else found[0]
         )
 
-    return re.sub(r"--([a-z-]+)\b|`([a-z_]+)`", label, message)
+    return re.sub(r"--([a-z-]+)\b|`([a-z_]+)`(?: in study\.toml)?", label, message)
 
 
 def _when(moment: datetime) -> str:
