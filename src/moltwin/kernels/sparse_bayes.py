@@ -19,12 +19,14 @@ _VARIANCES = np.array([0.0, 2.0, 12.0, 80.0, 1000.0, 100_000.0])
 PRIOR_COUNTS = np.array([8.0, 0.2, 0.2, 0.1, 0.05, 0.01])
 _KEPT = _VARIANCES / (1 + _VARIANCES)
 _HEIGHTS = 1 / np.sqrt(1 + _VARIANCES)
-_TOLERANCE = 0.02  # on the largest step of a sweep, in standard errors
+_TOLERANCE = 0.1  # on the largest step of a sweep, in standard errors
+_NEGLIGIBLE = 0.01  # a smaller step is not taken
 
 
 @kernel
 def sparse_regression(
     features: Singles,
+    weights: Singles,
     residual: Singles,
     groups: Indices,
     coef: Floats,
@@ -39,13 +41,13 @@ def sparse_regression(
     for j in range(n_features):
         total = np.float32(0)
         for i in range(n):
-            total += features[j, i] * features[j, i]
+            total += weights[i] * features[j, i] * features[j, i]
         norms[j] = total
     shrinkage = 0.0
     for _ in range(sweeps):
         squares = 0.0
         for i in range(n):
-            squares += residual[i] * residual[i]
+            squares += weights[i] * residual[i] * residual[i]
         noise = 1.0 if unit_noise else max((squares + shrinkage) / n, 1e-12)
         seen = np.zeros(counts.shape)
         largest = shrinkage = 0.0
@@ -54,7 +56,7 @@ def sparse_regression(
                 continue
             total = np.float32(0)
             for i in range(n):
-                total += features[j, i] * residual[i]
+                total += weights[i] * features[j, i] * residual[i]
             alone = coef[j] + total / norms[j]
             new, group = alone, groups[j]
             if group != FREE:
@@ -70,10 +72,11 @@ def sparse_regression(
                 new *= kept
             shrinkage += norms[j] * new * (alone - new)
             change = np.float32(new - coef[j])
-            coef[j] = new
-            largest = max(largest, change * change * norms[j] / noise)
-            for i in range(n):
-                residual[i] -= change * features[j, i]
+            step = change * change * norms[j] / noise
+            if step > _NEGLIGIBLE**2:
+                coef[j], largest = new, max(largest, step)
+                for i in range(n):
+                    residual[i] -= change * features[j, i]
         for group in range(len(counts)):
             for k in range(parts):
                 counts[group, k] = seen[group, k]

@@ -14,6 +14,7 @@ from moltwin.storage.objects import require, storable
 Link = Literal["identity", "logit", "log"]
 
 _SEARCHES = 2
+_BLOCK = 256  # patients whose terms are held at once
 _SWEEPS = 36
 _REWEIGHTINGS = 4
 _MOST_LOG_RATE = 4.0
@@ -37,9 +38,11 @@ class Additive:
         require(self.link in get_args(Link), "link")
 
     def predict(self, x: Floats) -> Floats:
-        # einsum, unlike BLAS, gives a patient the same sum whoever else is in `x`.
-        score = np.einsum("j,ji->i", self.coef[1:], self.terms.values(x))
-        return _mean(self.coef[0] + score, self.link)
+        score = np.full(len(x), self.coef[0])
+        for start in range(0, len(x), _BLOCK):
+            values = self.terms.values(x[start : start + _BLOCK])
+            score[start : start + _BLOCK] += np.einsum("j,ji->i", self.coef[1:], values)
+        return _mean(score, self.link)
 
 
 def fit_additive(x: Floats, y: Floats, weights: Floats, link: Link) -> Additive:
@@ -56,19 +59,23 @@ def fit_additive_arms(x: Floats, arm: Mask, y: Floats, link: Link) -> list[Addit
 
 
 def _fit(x: Floats, y: Floats, weights: Floats, link: Link, sides: Floats) -> tuple[Terms, Floats]:
-    """Fit a sum of additive functions, each times one of `sides`; again if products turn up."""
+    """Fit a sum of additive functions, each times one of `sides`, of which the first is ones."""
     terms = make_terms(x)
     for searches_left in range(_SEARCHES, -1, -1):
-        values = terms.values(x)
+        features = np.ones((len(sides) * (1 + len(terms)), len(y)), np.float32)
+        shared, *others = np.split(features, len(sides))
+        values = terms.values(x, shared[1:])
         centres = values @ (weights / weights.sum()).astype(np.float32)
-        shared = np.vstack([np.ones(len(y), np.float32), values - centres[:, None]])
-        features = (sides.astype(np.float32)[:, None] * shared).reshape(-1, len(y))
+        values -= centres[:, None]
+        for side, block in zip(sides[1:], others, strict=True):
+            np.multiply(shared, side.astype(np.float32), out=block)
         groups = np.concatenate([np.r_[FREE, 2 * k + terms.curved] for k in range(len(sides))])
         flat = _solve(features, groups, y, weights, link)
         coef = flat.reshape(len(sides), -1)
         if not searches_left:
             break
         left = weights * (y - _mean((flat.astype(np.float32) @ features).astype(float), link))
+        values += centres[:, None]
         more = terms.with_products(values, np.abs(coef[:, 1:]).max(axis=0), sides * left)
         if len(more) == len(terms):
             break
@@ -85,10 +92,10 @@ def _solve(features: Singles, groups: Indices, y: Floats, weights: Floats, link:
     counts[:, 0] = 0.5 * np.bincount(groups[groups != FREE], minlength=4)
     average = np.average(y, weights=weights)
     if link == "identity":
-        root, scale = np.sqrt(weights / weights.mean()), np.sqrt(np.mean((y - average) ** 2))
-        residual = (root * (y - average) / (scale or 1)).astype(np.float32)
-        scaled = features * root.astype(np.float32)
-        sparse_regression(scaled, residual, groups, coef, counts, False, _SWEEPS)
+        shares = (weights / weights.mean()).astype(np.float32)
+        scale = np.sqrt(np.mean((y - average) ** 2))
+        residual = ((y - average) / (scale or 1)).astype(np.float32)
+        sparse_regression(features, shares, residual, groups, coef, counts, False, _SWEEPS)
         coef *= scale
         coef[0] += average
         return coef
@@ -99,8 +106,7 @@ def _solve(features: Singles, groups: Indices, y: Floats, weights: Floats, link:
         mean = _mean((coef.astype(np.float32) @ features).astype(float), link)
         # The floor keeps steps short where outcomes are all but separated.
         slope = np.maximum(mean * (1 - mean) if link == "logit" else mean, 0.02)
-        root = np.sqrt(weights * slope)
-        residual = (root * (y - mean) / slope).astype(np.float32)
-        scaled = features * root.astype(np.float32)
-        sparse_regression(scaled, residual, groups, coef, counts, counted, _SWEEPS // _REWEIGHTINGS)
+        shares, residual = np.array([weights * slope, (y - mean) / slope], dtype=np.float32)
+        sweeps = _SWEEPS // _REWEIGHTINGS
+        sparse_regression(features, shares, residual, groups, coef, counts, counted, sweeps)
     return coef

@@ -42,7 +42,7 @@ class Analysis:
 
     @property
     def average(self) -> Interval:
-        """The doubly robust mean benefit of the patients in `nuisance.overlap`, if there are any."""
+        """The doubly robust mean benefit of the patients in `nuisance.overlap`, if any."""
         scores = self.nuisance.benefit_scores[self.nuisance.overlap]
         if len(scores) < 2:
             return Interval(np.nan, np.nan, np.nan)

@@ -84,7 +84,7 @@ def _filled(time: Floats, died: Mask, lost: Mask, hazards: Floats, horizon: floa
 
 
 def hazard_ratio_shape(trial: Trial, expected: Floats) -> Floats:
-    """How much one small hazard ratio changes the time lived, for patients `expected` to live so."""
+    """How much a small hazard ratio changes the time lived, by the time `expected`."""
     time, died, _ = restricted(trial)
     times, total = baseline_hazard(time, died, np.zeros(len(time)))
     widths = np.diff(np.r_[0, times, trial.horizon])

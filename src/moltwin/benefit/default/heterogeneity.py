@@ -20,6 +20,7 @@ from moltwin.benefit.trial import Trial
 
 _SCAN_SHARE = 0.7  # of the chance of a false claim; the ranking has the rest
 _LINE_SHARE = 0.6  # of a covariate's, when it also has curves
+_SHAPE_ERROR = 0.1  # of the variation that a constant ratio implies, as prognosis is estimated
 _CELLS_AT_ONCE = 500_000
 
 
@@ -41,6 +42,7 @@ class _Null:
     weights: Floats
     scores: Floats
     variances: Floats  # of the scores, over the arms that each patient might have had
+    slack: float  # how far the fitted shape may be from the true one, in outcome units
 
     def z(self, terms: Floats, rows: Indices | slice = slice(None)) -> Floats:
         """For terms x patients, the evidence that the benefit grows with each."""
@@ -49,7 +51,8 @@ class _Null:
         terms = terms - (terms @ weights / weights.sum())[:, None]
         terms -= np.outer(terms @ (weights * shape) / max(weights @ shape**2, 1e-300), shape)
         # The observed variance alone is too small for a rare marker whose carriers share an arm.
-        variance = (terms**2 @ np.column_stack([scores**2, self.variances[rows]])).max(axis=1)
+        sums = terms**2 @ np.column_stack([scores**2, self.variances[rows], weights])
+        variance = sums[:, :2].max(axis=1) + self.slack**2 * weights.sum() * sums[:, 2]
         z: Floats = terms @ scores / np.sqrt(np.maximum(variance, 1e-300))
         return z
 
@@ -61,10 +64,11 @@ def _null(nuisance: Nuisance, shape: Floats) -> _Null:
         [surprise * shape, np.ones(len(shape)), chance, nuisance.outcomes.mean(axis=0)]
     )
     known[:, 2:] -= known[:, 2:].mean(axis=0)
-    left = nuisance.residual - known @ np.linalg.lstsq(known, nuisance.residual)[0]
+    coef = np.linalg.lstsq(known, nuisance.residual)[0]
+    left, slack = nuisance.residual - known @ coef, _SHAPE_ERROR * float(np.std(coef[0] * shape))
     if np.abs(left).max() <= 1e-5 * np.abs(nuisance.y).max():
         left[:] = 0  # mere rounding
-    return _Null(shape, surprise**2, surprise * left, chance * (1 - chance) * left**2)
+    return _Null(shape, surprise**2, surprise * left, chance * (1 - chance) * left**2, slack)
 
 
 def _simes(p_values: Floats, shares: Floats) -> float:

@@ -15,7 +15,7 @@ from moltwin.storage.objects import require, storable
 _WAVES = 100
 _ROUNDS = 2
 _PENALTIES = np.logspace(-5, 2, 22)  # for each patient
-_MOST_PATIENTS = 3000  # of an arm, in the rounds that only choose directions
+_MOST_PATIENTS = 1000  # of an arm, in the rounds that only choose directions
 
 
 @storable("benefit.smooth")

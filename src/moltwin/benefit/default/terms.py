@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from moltwin.arrays import Floats, Indices, Singles
+from moltwin.kernels.ramps import fill_ramps, ramp_moments
 from moltwin.storage.objects import require, storable
 
 REACH = 4.0  # standard deviations, past which a covariate counts as no more extreme
@@ -36,6 +37,7 @@ class Terms:
     def check(self) -> None:
         shapes = {a.shape for a in (self.columns, self.low, self.high, self.centres, self.scales)}
         require(len(shapes) == 1 and (self.scales > 0).all() and len(self.pairs) == 2, "terms")
+        require(self.columns.ndim == 1 and (self.columns >= 0).all(), "terms' covariates")
 
     def __len__(self) -> int:
         return len(self.columns) + self.pairs.shape[1]
@@ -45,14 +47,14 @@ class Terms:
         """0 for each line and 1 for every other term."""
         return (np.arange(len(self)) >= self.n_lines).astype(np.intp)
 
-    def values(self, x: Floats) -> Singles:
+    def values(self, x: Floats, out: Singles | None = None) -> Singles:
         """Terms x patients."""
-        values = np.empty((len(self), len(x)), dtype=np.float32)
-        ramps = np.ascontiguousarray(x.T)[self.columns]
-        np.clip(ramps, self.low[:, None], self.high[:, None], out=ramps)
-        ramps -= self.centres[:, None]
-        np.multiply(ramps, 1 / self.scales[:, None], out=values[: len(ramps)])
-        values[len(ramps) :] = np.clip(np.prod(values[self.pairs], axis=0), -2 * REACH, 2 * REACH)
+        require(x.shape[1] > self.columns.max(initial=-1), "number of covariates")
+        values = np.empty((len(self), len(x)), dtype=np.float32) if out is None else out
+        by_column = np.ascontiguousarray(x.T, dtype=float)
+        fill_ramps(by_column, self.columns, self.low, self.high, self.centres, self.scales, values)
+        products = values[self.pairs[0]] * values[self.pairs[1]]
+        np.clip(products, -2 * REACH, 2 * REACH, out=values[len(self.columns) :])
         return values
 
     def with_products(self, values: Singles, sizes: Floats, leftovers: Floats) -> Self:
@@ -76,7 +78,8 @@ class Terms:
 
 def make_terms(x: Floats) -> Terms:
     """A line for each column that varies. One with more than two values also gets curves."""
-    ordered = np.sort(x.T, axis=1)
+    ordered = np.array(x.T, dtype=float, order="C")
+    ordered.sort(axis=1)
     levels = 1 + np.count_nonzero(np.diff(ordered, axis=1), axis=1)
     lines, graded = np.flatnonzero(levels > 1), np.flatnonzero(levels > 2)
     mean, reach = ordered.mean(axis=1), REACH * ordered.std(axis=1)
@@ -90,16 +93,17 @@ def make_terms(x: Floats) -> Terms:
         ramps += [(column, values[place - 1], values[place]) for place in above]
         if levels[column] > _FEW_LEVELS:
             ramps += [(column, low, bends[column, 0]), (column, bends[column, 1], high)]
-    columns, lows, highs = np.array(ramps).reshape(-1, 3).T
-    held = np.clip(ordered[columns.astype(np.intp)], lows[:, None], highs[:, None])
-    keep = (held[:, -1] > held[:, 0]) | (np.arange(len(held)) < len(lines))
+    owners, lows, highs = np.array(ramps).reshape(-1, 3).T.copy()
+    columns = owners.astype(np.intp)
+    centres, scales = ramp_moments(ordered, columns, lows, highs)
+    keep = (scales > 0) | (np.arange(len(scales)) < len(lines))
     squared = np.flatnonzero(levels[lines] > 2)
     return Terms(
-        columns[keep].astype(np.intp),
+        columns[keep],
         lows[keep],
         highs[keep],
-        held.mean(axis=1)[keep],
-        np.maximum(held.std(axis=1)[keep], 1e-300),
+        centres[keep],
+        np.maximum(scales[keep], 1e-300),
         len(lines),
         np.stack([squared, squared]),
     )
