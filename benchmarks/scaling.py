@@ -6,6 +6,7 @@ python -m benchmarks.scaling [--seed N] [--kills N] [--only workers|cluster|kill
 import argparse
 import heapq
 import logging
+import os
 import shutil
 import subprocess
 import sys
@@ -109,13 +110,18 @@ def first_costs(cohort, **options):
 def more_workers(seed):
     cohort, watch = mt.simulate(seed=seed).cohort, Stopwatch(1)
     mt.search(cohort, **SEARCH | {"analytes": "lipid", "cv": "3x1"}, nested=False)  # compiles
+    spent = [sum(os.times()[:4])]
     one, alone = timed(mt.search, cohort, runner=watch, **SEARCH)
-    two, paired = timed(mt.search, cohort, runner=mt.Runner(2), **SEARCH)
+    spent.append(sum(os.times()[:4]))
+    with mt.Runner(2) as runner:
+        two, paired = timed(mt.search, cohort, runner=runner, **SEARCH)
+    cpu = np.diff([*spent, sum(os.times()[:4])])
     serial = alone - sum(map(sum, watch.stages))
     rows = {
         "One worker": f"{alone:.1f} s, of which {serial:.1f} s is outside tasks",
         "Two workers": f"{paired:.1f} s",
         "Ratio (target: at least 1.8)": f"{alone / paired:.2f}",
+        "CPU seconds of one, and of two": f"{cpu[0]:.1f}, {cpu[1]:.1f}",
         "Same result": content(one) == content(two),
     }
     show("The paper's search of 15 combinations", pd.Series(rows, name="measured").to_frame())

@@ -119,6 +119,7 @@ def _publish(batch: Batch) -> None:
     for path in aside.values():
         path.unlink()
     for folder in {path.parent for path in batch.new}:
+        clear_temporaries(folder, {path.name for path in batch.new if path.parent == folder})
         _flush(folder)
 
 

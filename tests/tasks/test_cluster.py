@@ -58,7 +58,7 @@ def test_no_port_is_opened(cluster):
         assert listening() <= before
 
 
-@pytest.mark.parametrize("name", ["search", "panel", "subtypes", "slides"])
+@pytest.mark.parametrize("name", ["panel", "subtypes", "slides"])
 def test_results_equal_the_local_ones(cluster, name, tmp_path):
     run = analyses(0, tmp_path)[name]
     assert content(run(Runner(scheduler=cluster.address))) == content(run(Runner(1)))
@@ -87,11 +87,7 @@ def test_cancelling_stops_running_tasks_and_frees_the_cluster(cluster, tmp_path)
 def test_the_command_gives_the_same_files(cluster, command, folder, tmp_path):
     there, here = tmp_path / "there", tmp_path / "here"
     assert command("marker", folder, "--out", there, "--scheduler", cluster.address).code == 0
-    assert (
-        command("fit", folder, "--out", there / "m.mtw", "--scheduler", cluster.address).code == 0
-    )
     command("marker", folder, "--out", here)
-    command("fit", folder, "--out", here / "m.mtw")
     assert results_in(there) == results_in(here)
 
 

@@ -21,6 +21,7 @@ def publish(out, run, overwrite=False):
     with ResultFolder(out, OUTPUTS, overwrite).writing(run):
         for name in (*OUTPUTS[:4], f"{run}.csv"):
             write_text(out / name, run)
+        write_text(out / "notes.md", "The user's words, which are no output to remove.")
 
 
 def leftovers(out):
@@ -53,7 +54,7 @@ def no_room():
 def test_no_room_at_any_step_leaves_the_old_results_or_the_new(tmp_path):
     publish(tmp_path / "new", "new")
     new = results_in(tmp_path / "new")
-    for number in range(40):
+    for number in range(36):
         publish(out := tmp_path / str(number), "old")
         old = results_in(out)
         try:
@@ -68,12 +69,13 @@ def test_no_room_at_any_step_leaves_the_old_results_or_the_new(tmp_path):
 
 
 def test_a_kill_at_any_step_never_mixes_runs_or_looks_finished(tmp_path):
-    for number in range(2, 30):  # from when the folder is claimed
+    for number in range(2, 32):  # from when the folder is claimed
         publish(out := tmp_path / str(number), "old")
         left = tmp_path / f"{number} as a kill would leave it"
         with before_step(number, lambda: shutil.copytree(out, left)):  # noqa: B023
             publish(out, "new", overwrite=True)
         files = results_in(left)
+        assert files.pop("notes.md")
         assert len(set(files.values())) <= 1
         assert "report.html" not in files or len(files) == 5
         publish(left, "new")
