@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from moltwin.arrays import Floats
+from moltwin.benefit.contrasts import Estimate
 from moltwin.benefit.default.effects import fit_rule
 from moltwin.benefit.default.heterogeneity import Heterogeneity, varying_effect
 from moltwin.benefit.default.nuisance import (
@@ -22,7 +23,7 @@ from moltwin.benefit.default.nuisance import (
 )
 from moltwin.benefit.default.rule import Rule
 from moltwin.benefit.trial import Trial
-from moltwin.stats.intervals import Z_95, Interval
+from moltwin.stats.intervals import Interval
 from moltwin.tasks import Runner
 
 
@@ -43,11 +44,7 @@ class Analysis:
     @property
     def average(self) -> Interval:
         """The doubly robust mean benefit of the patients in `nuisance.overlap`, if any."""
-        scores = self.nuisance.benefit_scores[self.nuisance.overlap]
-        if len(scores) < 2:
-            return Interval(np.nan, np.nan, np.nan)
-        mean, reach = float(scores.mean()), Z_95 * float(scores.std(ddof=1) / np.sqrt(len(scores)))
-        return Interval(mean, mean - reach, mean + reach)
+        return Estimate.mean(self.nuisance.benefit_scores, self.nuisance.overlap).interval
 
 
 @dataclass(frozen=True, eq=False)

@@ -67,7 +67,8 @@ def _filled(time: Floats, died: Mask, lost: Mask, hazards: Floats, horizon: floa
 
     def passes(ending: Mask, at_risk: Mask, hazard: Floats) -> Floats:
         base = ending.sum(axis=1) / np.maximum(at_risk @ hazard, 1e-300)
-        return np.maximum(1 - base[:, None] * hazard, 0)
+        chances: Floats = np.maximum(1 - base[:, None] * hazard, 0)
+        return chances
 
     staying = np.cumprod(passes(leaving, followed | leaving, hazards[1]), axis=0)
     surviving = passes(dying, followed, hazards[0])
@@ -90,4 +91,4 @@ def hazard_ratio_shape(trial: Trial, expected: Floats) -> Floats:
     widths = np.diff(np.r_[0, times, trial.horizon])
     hazard = np.exp(np.linspace(5, -5, 61))[:, None] * np.r_[0, total]
     lived, slope = np.exp(-hazard) @ widths, (hazard * np.exp(-hazard)) @ widths
-    return np.interp(expected, lived, slope)
+    return np.asarray(np.interp(expected, lived, slope))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from moltwin.arrays import Floats, Indices, Mask
+from moltwin.benefit.contrasts import sign_of
 from moltwin.benefit.default.censoring import relative_hazards, time_lived
 from moltwin.benefit.default.learners import outcome_models, predict_all, response_models
 from moltwin.benefit.default.parts import Predictor
@@ -47,12 +48,14 @@ class Nuisance:
     def scores(self) -> Floats:
         """Doubly robust: their mean over a group is its mean outcome, had it all had that arm."""
         chances = np.maximum([1 - self.propensity, self.propensity], self.least_propensity)
-        scores: Floats = self.outcomes + [~self.arm, self.arm] * (self.y - self.outcomes) / chances
+        given = np.stack([~self.arm, self.arm])
+        scores: Floats = self.outcomes + given * (self.y - self.outcomes) / chances
         return scores
 
     @property
     def benefit_scores(self) -> Floats:
-        return self.sign * np.diff(self.scores, axis=0)[0]  # type: ignore[no-any-return]
+        difference: Floats = np.diff(self.scores, axis=0)[0]
+        return self.sign * difference
 
     @property
     def surprise(self) -> Floats:
@@ -102,7 +105,7 @@ def prepare(trial: Trial, seed: int, runner: Runner) -> Prepared:
         raise InputError(f"One arm has {fewest} patients. Each needs at least {FOLDS}.")
     # Folds ignore outcomes, so that nothing out of fold depends on a patient's own.
     folds = stratified_folds(
-        trial.arm * 1.0, FOLDS, np.random.default_rng(derive_seed(seed, "folds"))
+        trial.arm.astype(float), FOLDS, np.random.default_rng(derive_seed(seed, "folds"))
     )
     propensity, y = np.full(len(trial), trial.arm.mean()), trial.y.astype(float)
     data = Prepared(trial, seed, folds, propensity, y)
@@ -114,7 +117,7 @@ def prepare(trial: Trial, seed: int, runner: Runner) -> Prepared:
     chances, hazards = np.sum(parts, axis=0)
     if not trial.randomised:
         ones = np.ones(len(trial))
-        weights = shrunk_weights(chances, trial.arm * 1.0, ones, folds, LOOSE)
+        weights = shrunk_weights(chances, trial.arm.astype(float), ones, folds, LOOSE)
         propensity = np.clip(propensity + weights @ centred(chances, ones, folds), 0.005, 0.995)
     if trial.kind == "survival":
         y = time_lived(trial, hazards)
@@ -126,7 +129,7 @@ def _arm_and_censoring(data: Prepared, left: Left) -> Floats:
     found = np.zeros((2, 2, len(trial)))
     if not trial.randomised:
         seed, ones = derive_seed(data.seed, "propensity", *left), np.ones(len(trial))
-        models = response_models(trial.x, trial.arm * 1.0, ones, "logit", train, seed)
+        models = response_models(trial.x, trial.arm.astype(float), ones, "logit", train, seed)
         found[0][:, test] = predict_all(models, trial.x[test])
     if trial.kind == "survival":
         found[1][:, test] = relative_hazards(trial, train, test)
@@ -160,7 +163,7 @@ def held_out_outcomes(data: Prepared, fits: dict[Left, OutcomeFit], left: Left) 
 def stack_outcomes(data: Prepared, held_out: Floats, rows: Indices) -> Nuisance:
     arm, y = data.trial.arm[rows], data.y[rows]
     weights = averaging_weights(np.where(arm, held_out[1], held_out[0]), y)
-    sign = 1.0 if data.trial.higher_is_better else -1.0
+    sign = sign_of(data.trial)
     return Nuisance(arm, y, data.propensity[rows], weights @ held_out, data.folds[rows], sign)
 
 

@@ -40,7 +40,7 @@ class Terms:
         require(self.columns.ndim == 1 and (self.columns >= 0).all(), "terms' covariates")
 
     def __len__(self) -> int:
-        return len(self.columns) + self.pairs.shape[1]
+        return len(self.columns) + len(self.pairs.T)
 
     @property
     def curved(self) -> Indices:
@@ -88,7 +88,8 @@ def make_terms(x: Floats) -> Terms:
     ]
     steps, bends = (ordered[:, (shares * len(x)).astype(np.intp)] for shares in (_STEPS, _BENDS))
     for column in graded:
-        values, low, high = ordered[column], *(mean[column] + np.array([-1, 1]) * reach[column])
+        values = ordered[column]
+        low, high = mean[column] - reach[column], mean[column] + reach[column]
         above = sorted({*values.searchsorted(steps[column], "right").tolist()} - {len(x)})
         ramps += [(column, values[place - 1], values[place]) for place in above]
         if levels[column] > _FEW_LEVELS:
