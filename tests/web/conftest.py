@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from fastapi.testclient import TestClient
 
@@ -45,7 +45,7 @@ class Server:
         printed = next(filter(None, lines), None)
         assert printed, self.log.read_text()
         self.link, self.url = printed[0], printed[1]
-        self.client = httpx.Client(
+        self.client = httpx2.Client(
             base_url=self.url, headers=AUTHORISED, timeout=120, trust_env=False
         )
         return self
