@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import moltwin as mt
-from moltwin.cli.options import _QUESTION
+from moltwin.cli.options import QUESTION
 from moltwin.cohort import Question
 from tests.conftest import planted_tables, write_folder
 
@@ -25,7 +25,7 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_command_line_offers_the_whole_question():
-    assert set(_QUESTION) == set(Question.__annotations__)
+    assert set(QUESTION) == set(Question.__annotations__)
 
 
 def test_every_public_name_resolves():

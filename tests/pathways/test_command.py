@@ -25,7 +25,7 @@ def run(tmp_path):
     app = typer.Typer()
     app.command()(pathways)
     return lambda *arguments: CliRunner().invoke(
-        app, [*map(str, arguments), "--gmt", str(gmt)], catch_exceptions=False
+        app, [*map(str, arguments), "--gene-sets", str(gmt)], catch_exceptions=False
     )
 
 

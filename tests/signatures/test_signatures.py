@@ -35,7 +35,7 @@ def test_planted_genes_fall_on_their_sides(signature):
     assert set(signature.sets["PROGNOSIS_POOR"][:3]) == set(POOR)
     assert set(signature.sets["PROGNOSIS_GOOD"][:2]) == set(GOOD)
     assert (signature.table["p_value"] <= 0.05).all()
-    assert len(mt.derive_signature(cohort_of(planted()), most=1).table) == 2
+    assert len(mt.derive_signature(cohort_of(planted()), max_size=1).table) == 2
 
 
 def test_the_papers_way_uses_the_models_genes_and_both_correlations():

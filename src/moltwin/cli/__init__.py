@@ -32,6 +32,7 @@ from moltwin.cli import (
     twin,
     validation,
 )
+from moltwin.cli.options import accepting_seed_and_jobs
 from moltwin.errors import InputError
 from moltwin.version import __version__
 
@@ -86,6 +87,16 @@ for _module in (
     serve,
 ):
     app.add_typer(_module.commands)
+
+
+def _accept_seed_and_jobs(group: typer.Typer) -> None:
+    for command in group.registered_commands:
+        command.callback = command.callback and accepting_seed_and_jobs(command.callback)
+    for inner in group.registered_groups:
+        _accept_seed_and_jobs(inner.typer_instance or typer.Typer())
+
+
+_accept_seed_and_jobs(app)
 
 
 def main() -> None:

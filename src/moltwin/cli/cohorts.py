@@ -7,25 +7,25 @@ from typing import Annotated, Any
 from typer import Option, Typer, echo
 
 import moltwin as mt
-from moltwin.cli.options import CohortPath, Overwrite, asks
+from moltwin.cli.messages import print_table
+from moltwin.cli.options import QUESTION, AsJson, CohortPath, Overwrite, asks, option
 from moltwin.cli.performing import performed
 
 commands = Typer()
 
 
 @commands.command()
-@asks()
+@asks(*QUESTION, "seed", "overwrite")
 def inspect(
     cohort: CohortPath,
-    json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    json: AsJson = False,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Also write a quality report to this folder.")
+        Path | None, option("DIR", "Also write a quality report to this folder.")
     ] = None,
     paper: Annotated[
         bool, Option("--paper", help="In the report, list what the paper's recipes would drop.")
     ] = False,
-    overwrite: Overwrite = False,
-    **question: Any,
+    **shared: Any,
 ) -> None:
     """Show the patients, analytes and clinical columns as they are read.
 
@@ -36,7 +36,7 @@ def inspect(
     from moltwin.storage.tables import to_json
     from moltwin.workflow.work import refuse_results_among_data
 
-    seed, _ = question.pop("seed"), question.pop("jobs")
+    question = {name: shared[name] for name in QUESTION}
     if out:
         refuse_results_among_data(out, cohort)
     elif paper:
@@ -45,7 +45,7 @@ def inspect(
     overview = mt.inspect(data, **question)
     echo(to_json(asdict(overview)) if json else describe_cohort(overview), nl=False)
     if out:
-        done = performed("inspect", locals(), read=lambda _: data, seed=seed)
+        done = performed("inspect", locals(), read=lambda _: data)
         echo("\n".join(["", *done.verdict, f"Report: {done.report}"]), err=True)
 
 
@@ -54,21 +54,18 @@ def inspect(
 def export(
     cohort: CohortPath,
     analyte: Annotated[
-        str | None, Option(metavar="NAME", help="Print this analyte as CSV; clinical is one.")
+        str | None, option("NAME", "Print this analyte as CSV; clinical is one.")
     ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Save the whole cohort as an .h5mu file.")
-    ] = None,
+    out: Annotated[Path | None, option("FILE", "Save the whole cohort as an .h5mu file.")] = None,
     overwrite: Overwrite = False,
-    **question: Any,
+    **shared: Any,
 ) -> None:
     """Print one analyte as it was read, or save the cohort as one file."""
-    from moltwin.storage.tables import to_csv
 
     if out and (analyte is not None or out.suffix.lower() != ".h5mu"):
         raise mt.InputError("Give either --analyte NAME or --out FILE.h5mu.")
-    chosen = mt.read(cohort).where(question["where"])
+    chosen = mt.read(cohort).where(shared["where"])
     if out:
         mt.write_h5mu(chosen, out, overwrite=overwrite)
     else:
-        echo(to_csv(chosen.table(analyte)), nl=False)
+        print_table(chosen.table(analyte))

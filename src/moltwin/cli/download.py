@@ -6,6 +6,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
+from moltwin.cli.messages import tell
+from moltwin.cli.options import option
 
 commands = Typer()
 
@@ -20,12 +22,10 @@ def download(
             "sets such as hallmark, or hgnc.",
         ),
     ],
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="The folder to fill; ./ID by default.")
-    ] = None,
+    out: Annotated[Path | None, option("DIR", "The folder to fill; ./ID by default.")] = None,
     supplementary: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="Also fetch this file of a GEO series, or all. Repeatable."),
+        option("NAME", "Also fetch this file of a GEO series, or all. May be repeated."),
     ] = None,
     refresh: Annotated[
         bool, Option("--refresh", help="Ask the service again, although the cache has a copy.")
@@ -35,9 +35,7 @@ def download(
     ] = False,
 ) -> None:
     """Fetch a public study, gene sets or the HGNC table of gene names, and print its folder."""
-    from moltwin import downloads
-
-    result = downloads.download(
+    result = mt.download(
         name,
         out,
         supplementary=supplementary or (),
@@ -46,6 +44,5 @@ def download(
         progress=mt.TerminalProgress(),
     )
     count, size = len(result.files), sum(file.stat().st_size for file in result.files)
-    lines = [f"{count} file{'' if count == 1 else 's'}, {size / 1e6:,.1f} MB."]
-    echo("\n".join([*lines, *(f"Note: {note}" for note in result.notes)]), err=True)
+    tell([f"{count} file{'s' * (count != 1)}, {size / 1e6:,.1f} MB."], result.notes)
     echo(result.folder)

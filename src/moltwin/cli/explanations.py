@@ -3,46 +3,35 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer, echo
+from typer import Typer, echo
 
 from moltwin.cli.options import (
+    WORKERS,
     CohortPath,
-    Jobs,
+    ImputeAbsent,
+    ModelFile,
+    OptionalFolder,
     OutFolder,
     Overwrite,
-    Scheduler,
-    UnusedJobs,
-    UnusedSeed,
     asks,
+    option,
 )
 from moltwin.cli.performing import carry_out
 
 commands = Typer()
 
-ModelFile = Annotated[
-    Path, Argument(metavar="FILE", help="An .mtw file from fit, search or panel.")
-]
-
 
 @commands.command()
-@asks("analytes", "where")
+@asks("analytes", "where", *WORKERS)
 def explain(
     model: ModelFile,
     cohort: CohortPath,
     patient: Annotated[
-        str | None, Option(metavar="ID", help="One patient, or several as A,B; all by default.")
+        str | None, option("ID", "One patient, or several as A,B; all by default.")
     ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="A folder for the report, tables and waterfalls.")
-    ] = None,
-    impute_absent: Annotated[
-        bool,
-        Option("--impute-absent", help="Fill columns that the cohort lacks with training medians."),
-    ] = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    overwrite: Overwrite = False,
-    **question: Any,
+    out: OptionalFolder = None,
+    impute_absent: ImputeAbsent = False,
+    **shared: Any,
 ) -> None:
     """Print what each analyte adds to each patient's risk, as CSV. No outcomes are needed.
 
@@ -58,11 +47,9 @@ def card(
     out: OutFolder,
     validation: Annotated[
         list[Path] | None,
-        Option(metavar="DIR", help="The results of validate for this model; give it for each."),
+        option("DIR", "The results of validate for this model. May be repeated."),
     ] = None,
     overwrite: Overwrite = False,
-    _seed: UnusedSeed = None,
-    _jobs: UnusedJobs = None,
 ) -> None:
     """Write a model card and a TRIPOD+AI checklist, with the author's items left as fields.
 

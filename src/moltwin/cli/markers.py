@@ -1,11 +1,10 @@
 """The command that tests features against survival."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option, Typer
+from typer import Typer
 
-from moltwin.cli.options import CohortPath, Jobs, Overwrite, Scheduler, asks
+from moltwin.cli.options import QUESTION, RUN, CohortPath, OptionalFolder, asks, option
 from moltwin.cli.pathways import Pathways, PathwaysFrom
 from moltwin.cli.performing import carry_out
 
@@ -13,31 +12,21 @@ commands = Typer()
 
 
 @commands.command()
-@asks()
+@asks(*QUESTION, *RUN)
 def marker(
     cohort: CohortPath,
     feature: Annotated[
         str | None,
-        Option(
-            metavar="NAME", help="A clinical column, or a feature such as rna.KRAS; all by default."
-        ),
+        option("NAME", "A clinical column, or a feature such as rna.KRAS; all by default."),
     ] = None,
     quantiles: Annotated[
         str | None,
-        Option(
-            metavar="A,B",
-            help="Where to cut it for the curves, such as 0.33,0.67; the median by default.",
-        ),
+        option("A,B", "Where to cut it for the curves, such as 0.33,0.67; the median by default."),
     ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="A folder for the report, table and figures.")
-    ] = None,
+    out: OptionalFolder = None,
     pathways: Pathways = None,
     pathways_from: PathwaysFrom = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    overwrite: Overwrite = False,
-    **question: Any,
+    **shared: Any,
 ) -> None:
     """Print hazard ratios adjusted for the clinical baseline, as CSV.
 

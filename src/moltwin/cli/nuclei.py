@@ -1,15 +1,24 @@
 """The commands that train and score the nucleus network."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option, Typer, echo
+from typer import Argument, Typer, echo
 
 import moltwin as mt
-from moltwin.cli.options import Overwrite
+from moltwin.cli.messages import print_table, tell
+from moltwin.cli.options import (
+    Overwrite,
+    Steps,
+    TrainingSeed,
+    option,
+)
 from moltwin.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from moltwin.slides.training.examples import Example
 
 commands = Typer(no_args_is_help=True, help="Train or score the network that outlines nuclei.")
@@ -20,22 +29,25 @@ Folders = Annotated[
 ]
 PixelSizes = Annotated[
     list[float] | None,
-    Option(
-        metavar="MICRONS",
-        help="The pixel size where index.csv has no mpp: once, or once for each folder.",
-    ),
+    option("MICRONS", "The pixel size where index.csv has no mpp: once, or once for each folder."),
 ]
-Only = Annotated[
-    list[str] | None, Option(metavar="COLUMN=A,B", help="Use only these rows of index.csv.")
-]
-Without = Annotated[
-    list[str] | None, Option(metavar="COLUMN=A,B", help="Leave out these rows of index.csv.")
-]
-NetworkOut = Annotated[Path, Option(metavar="FILE.onnx", help="The file for the network.")]
-Steps = Annotated[int | None, Option(metavar="N", help="Stop after this many batches.")]
-Minutes = Annotated[float | None, Option(metavar="N", help="Stop after this much CPU time.")]
+Only = Annotated[list[str] | None, option("COLUMN=A,B", "Use only these rows of index.csv.")]
+Without = Annotated[list[str] | None, option("COLUMN=A,B", "Leave out these rows of index.csv.")]
+NetworkOut = Annotated[Path, option("FILE.onnx", "The file for the network.")]
+Minutes = Annotated[float | None, option("N", "Stop after this much CPU time.")]
 
 _DIGITS = 4
+
+
+def tell_trained(record: Mapping[str, Any], out: Path, kind: str) -> None:
+    trained = f"Trained on {len(record['images']):,} images for {record['steps']:,} steps."
+    tell([trained, f"Score it on other patients with `moltwin slides {kind} evaluate --network`."])
+    echo(f"Network: {out}", err=True)
+
+
+def seen_note(scores: "pd.DataFrame") -> list[str]:
+    seen = scores["trained_on"].sum()
+    return [f"The network was trained on {seen:,} of them, which flatters it."] * bool(seen)
 
 
 def _read(
@@ -65,12 +77,12 @@ def train(
     without: Without = None,
     steps: Steps = None,
     minutes: Minutes = None,
-    seed: Annotated[int, Option(metavar="N", help="Fixes the result on one machine.")] = 0,
+    seed: TrainingSeed = 0,
     overwrite: Overwrite = False,
 ) -> None:
     """Train a nucleus network on your labelled images.
 
-    Without --steps or --minutes it trains for as long as the shipped one did. Run it again to
+    Without --steps or --minutes it trains for as long as the built-in one did. Run it again to
     resume. It needs the extra: pip install ".[neural]"
     """
     from moltwin.slides.nuclei import training
@@ -84,11 +96,7 @@ def train(
         overwrite=overwrite,
         progress=mt.TerminalProgress(),
     ).onnx.record
-    echo(
-        f"Trained on {len(record['images']):,} images for {record['steps']:,} steps. Network: "
-        f"{out}. Score it on other patients with `moltwin slides nuclei evaluate --network`.",
-        err=True,
-    )
+    tell_trained(record, out, "nuclei")
 
 
 @commands.command()
@@ -96,7 +104,7 @@ def evaluate(
     folders: Folders,
     network: Annotated[
         Path | None,
-        Option(metavar="FILE.onnx", help="From `slides nuclei train`; the shipped one by default."),
+        option("FILE.onnx", "From slides nuclei train; the built-in one by default."),
     ] = None,
     mpp: PixelSizes = None,
     only: Only = None,
@@ -105,19 +113,16 @@ def evaluate(
     """Print each labelled image's AJI, Dice, PQ and F1, as CSV."""
     from moltwin.slides.nuclei import evaluation
     from moltwin.slides.nuclei.segment import NucleusNetwork
-    from moltwin.storage.tables import to_csv
 
     result = evaluation.evaluate(
         [example for group in _read(folders, mpp, only, without) for example in group],
         network=NucleusNetwork.load(network) if network else None,
         progress=mt.TerminalProgress(),
     )
-    echo(to_csv(result.table, digits=_DIGITS), nl=False)
+    print_table(result.table, digits=_DIGITS)
     means = result.means
-    echo(
+    said = (
         f"Mean of {len(result.table):,} images: AJI {means.aji:.3f}, Dice {means.dice:.3f}, "
-        f"PQ {means.pq:.3f}, F1 {means.f1:.3f}.",
-        err=True,
+        f"PQ {means.pq:.3f}, F1 {means.f1:.3f}."
     )
-    if seen := result.table["trained_on"].sum():
-        echo(f"Note: the network was trained on {seen:,} of them, which flatters it.", err=True)
+    tell([said], seen_note(result.table))

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Typer
 
 from moltwin.cli import pgmrc
-from moltwin.cli.options import Overwrite, UnusedJobs, UnusedSeed
+from moltwin.cli.options import MorModel, Overwrite, option
 from moltwin.cli.performing import carry_out
 
 commands = Typer()
@@ -21,20 +21,16 @@ def extract(
     ],
     out: Annotated[
         Path | None,
-        Option(metavar="DIR", help="A folder for the review page, evidence and analyte."),
+        option("DIR", "A folder for the review page, evidence and analyte."),
     ] = None,
     corrections: Annotated[
-        Path | None, Option(metavar="FILE", help="A CSV file of patient_id, field and value.")
+        Path | None, option("FILE", "A CSV file of patient_id, field and value.")
     ] = None,
     model: Annotated[
-        Path | None, Option(metavar="DIR", help="A model from reports train; rules by default.")
+        Path | None, option("DIR", "A model from reports train; rules by default.")
     ] = None,
-    mor_model: Annotated[
-        Path | None, Option(metavar="FILE", help="Take Mor from this model of staging fit.")
-    ] = None,
+    mor_model: MorModel = None,
     overwrite: Overwrite = False,
-    _seed: UnusedSeed = None,
-    _jobs: UnusedJobs = None,
 ) -> None:
     """Print each patient's findings and stage as CSV, empty where the report is silent.
 

@@ -4,10 +4,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from typer import echo
-
 import moltwin as mt
-from moltwin.cli.messages import tell
+from moltwin.cli.messages import print_table, tell
 from moltwin.cli.running import running
 
 if TYPE_CHECKING:
@@ -21,11 +19,14 @@ def performed(
     read: Callable[[Path], "mt.Cohort"] | None = None,
     **instead: Any,
 ) -> "Done":
-    """`arguments` are the command's `locals()`. Those given `instead` reach the analysis too."""
+    """`arguments` are the command's `locals()`, with the options of `asks` under `shared`.
+
+    The analysis gets those that `ANALYSES` lists for it, and any given `instead`.
+    """
     from moltwin.workflow import ANALYSES
     from moltwin.workflow.work import Work
 
-    analysis, given = ANALYSES[name], {**arguments, **arguments.get("question", {}), **instead}
+    analysis, given = ANALYSES[name], {**arguments, **arguments.get("shared", {}), **instead}
     cohorts = given.get("cohorts") or [*filter(None, [given.get("cohort")])]
     taken = {*analysis.options, *instead} - {"out"}
     options = {key: given[key] for key in given if key in taken and given[key] is not None}
@@ -37,9 +38,8 @@ def performed(
 
 def carry_out(name: str, arguments: Mapping[str, Any], **instead: Any) -> None:
     """Perform it, and print its table to standard output and its words to standard error."""
-    from moltwin.storage.tables import to_csv
 
     done = performed(name, arguments, **instead)
     if done.table is not None:
-        echo(to_csv(done.table, digits=done.digits), nl=False)
+        print_table(done.table, digits=done.digits)
     tell(done.verdict, done.notes, done.report)

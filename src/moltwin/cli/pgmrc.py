@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Argument, echo
 
 import moltwin as mt
-from moltwin.cli.messages import tell
-from moltwin.cli.options import Overwrite
+from moltwin.cli.messages import print_table, tell
+from moltwin.cli.options import OptionalFolder, Overwrite, Steps, TrainingSeed, option
 
 Annotations = Annotated[
     list[Path], Argument(metavar="ANNOTATIONS...", help="brat folders or .jsonl files.")
@@ -18,26 +18,25 @@ _DIGITS = 4
 
 def train(
     annotations: Annotations,
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for the model.")],
+    out: Annotated[Path, option("DIR", "The folder for the model.")],
     base: Annotated[
         str | None,
-        Option(
-            metavar="NAME",
-            help="A pretrained T5 or BART, by hub name or folder; google-t5/t5-small by default.",
+        option(
+            "NAME", "A pretrained T5 or BART, by hub name or folder; google-t5/t5-small by default."
         ),
     ] = None,
     queries: Annotated[
-        Path | None, Option(metavar="FILE", help="A JSON object of entity types and their queries.")
+        Path | None, option("FILE", "A JSON object of entity types and their queries.")
     ] = None,
-    steps: Annotated[int | None, Option(metavar="N", help="Stop after this many batches.")] = None,
-    minutes: Annotated[float | None, Option(metavar="N", help="Stop after this long.")] = None,
+    steps: Steps = None,
+    minutes: Annotated[float | None, option("N", "Stop after this long.")] = None,
     learning_rate: Annotated[
-        float | None, Option(metavar="RATE", help="0.001 for T5 and 0.00005 for BART by default.")
+        float | None, option("RATE", "0.001 for T5 and 0.00005 for BART by default.")
     ] = None,
     decoder_layers: Annotated[
-        int | None, Option(metavar="N", help="How many of them to keep; 2 by default.")
+        int | None, option("N", "How many of them to keep; 2 by default.")
     ] = None,
-    seed: Annotated[int, Option(metavar="N", help="Fixes the result on one machine.")] = 0,
+    seed: TrainingSeed = 0,
     overwrite: Overwrite = False,
 ) -> None:
     """Train a PGMRC model to find the entities that are marked in your texts.
@@ -62,28 +61,24 @@ def train(
         overwrite=overwrite,
         progress=mt.TerminalProgress(),
     )
-    lines = [
-        training_summary(model.training),
-        *(f"Note: {note}" for note in model.training.notes),
+    tell([training_summary(model.training)], model.training.notes)
+    echo(
         f"Model: {out}. Score it on other annotated texts with `moltwin reports evaluate`.",
-    ]
-    echo("\n".join(lines), err=True)
+        err=True,
+    )
 
 
 def evaluate(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A folder from `reports train`.")],
+    model: Annotated[Path, Argument(metavar="DIR", help="A folder from reports train.")],
     annotations: Annotations,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="A folder for the report, table and figure.")
-    ] = None,
+    out: OptionalFolder = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Print a PGMRC model's precision, recall and F1 beside a dictionary's, as CSV."""
     from moltwin.pathology import pgmrc
     from moltwin.report.pgmrc import evaluation_verdict, write_evaluation_report
-    from moltwin.storage.tables import to_csv
 
     result = pgmrc.evaluate(model, annotations, progress=mt.TerminalProgress())
-    echo(to_csv(result.table, digits=_DIGITS), nl=False)
+    print_table(result.table, digits=_DIGITS)
     report = write_evaluation_report(result, out, overwrite=overwrite) if out else None
     tell(evaluation_verdict(result), result.notes, report)

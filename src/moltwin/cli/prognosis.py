@@ -3,20 +3,24 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer, echo
+from typer import Option, Typer, echo
 
 import moltwin as mt
-from moltwin.cli.biology import GeneSets
+from moltwin.cli.messages import print_table
 from moltwin.cli.options import (
+    QUESTION,
+    RUN,
     CohortPath,
     CohortPaths,
-    Jobs,
+    ImputeAbsent,
+    ModelFile,
+    ModelName,
+    OptionalGeneSets,
     OutFolder,
-    Overwrite,
-    Scheduler,
-    Seed,
+    OutModel,
     SharedWith,
     asks,
+    option,
 )
 from moltwin.cli.pathways import Pathways, PathwaysFrom, SubtypesOf
 from moltwin.cli.performing import carry_out
@@ -25,25 +29,25 @@ commands = Typer()
 
 Models = Annotated[
     str | None,
-    Option(metavar="A,B", help="Model names, or the sets fast (the default), paper and all."),
+    option("A,B", "Model names, or the sets fast (the default), paper and all."),
 ]
 
 
 @commands.command()
-@asks()
+@asks(*QUESTION, *RUN)
 def search(
     cohorts: CohortPaths,
     out: OutFolder,
     models: Models = None,
     cv: Annotated[
         str | None,
-        Option(metavar="loo|5x3", help="Leave-one-out, or folds x repeats; by default 8x2 or 5x3."),
+        option("loo|5x3", "Leave-one-out, or folds x repeats; by default 8x2 or 5x3."),
     ] = None,
     metric: Annotated[
         str | None,
-        Option(
-            metavar="NAME",
-            help="What picks the winner: c_index or uno_c; for other endpoints than survival, "
+        option(
+            "NAME",
+            "What picks the winner: c_index or uno_c; for other endpoints than survival, "
             "auc, accuracy or brier.",
         ),
     ] = None,
@@ -65,19 +69,13 @@ def search(
             help="Use only patients who have a combination's every analyte.",
         ),
     ] = None,
-    permutations: Annotated[
-        int, Option(metavar="N", help="Repeat with shuffled outcomes, for a p-value.")
-    ] = 0,
+    permutations: Annotated[int, option("N", "Repeat with shuffled outcomes, for a p-value.")] = 0,
     shared_with: SharedWith = None,
     pathways: Pathways = None,
     pathways_from: PathwaysFrom = None,
     subtypes: SubtypesOf = None,
-    gene_sets: GeneSets = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    overwrite: Overwrite = False,
-    **question: Any,
+    gene_sets: OptionalGeneSets = None,
+    **shared: Any,
 ) -> None:
     """Try every combination of analytes with every model, and report how the winner will do.
 
@@ -87,39 +85,29 @@ def search(
 
 
 @commands.command()
-@asks("analytes", "endpoint", "where")
+@asks("analytes", "endpoint", "where", *RUN)
 def demo(
     out: OutFolder,
     models: Models = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    overwrite: Overwrite = False,
-    **question: Any,
+    **shared: Any,
 ) -> None:
     """Run the search on a simulated cohort of 74 patients and ten analytes."""
     echo("The demo cohort is simulated; no patient in it is real.", err=True)
     cohort = Path("(simulated)")
-    carry_out("search", locals(), read=lambda _: mt.simulate(seed=seed).cohort)
+    carry_out("search", locals(), read=lambda _: mt.simulate(seed=shared["seed"]).cohort)
 
 
 @commands.command()
-@asks()
+@asks(*QUESTION, *RUN)
 def fit(
     cohorts: CohortPaths,
-    out: Annotated[Path, Option(metavar="FILE", help="The .mtw file to write.")],
-    model: Annotated[
-        str | None, Option(metavar="NAME", help="By default fusion for survival, else block_ridge.")
-    ] = None,
+    out: OutModel,
+    model: ModelName = None,
     shared_with: SharedWith = None,
     pathways: Pathways = None,
     pathways_from: PathwaysFrom = None,
     subtypes: SubtypesOf = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    overwrite: Overwrite = False,
-    **question: Any,
+    **shared: Any,
 ) -> None:
     """Train one model on all patients and save it."""
     carry_out("fit", locals(), out=None, file=out)
@@ -129,30 +117,23 @@ def fit(
 @commands.command()
 @asks("analytes", "where")
 def predict(
-    model: Annotated[Path, Argument(metavar="FILE", help="An .mtw file of any kind.")],
+    model: ModelFile,
     cohort: CohortPath,
-    impute_absent: Annotated[
-        bool,
-        Option(
-            "--impute-absent",
-            help="Fill columns that the cohort lacks with training medians; subtypes do without.",
-        ),
-    ] = False,
+    impute_absent: ImputeAbsent = False,
     months: Annotated[
-        str | None, Option(metavar="A,B", help="When to give survival; 12,24,36 by default.")
+        str | None, option("A,B", "When to give survival; 12,24,36 by default.")
     ] = None,
-    **question: Any,
+    **shared: Any,
 ) -> None:
     """Print each patient's risk and survival, subtype, stage or benefit. No outcomes are needed."""
     from moltwin.report.saved import describe_saved
-    from moltwin.storage.tables import to_csv
 
     loaded = mt.load(model)
-    options: dict[str, Any] = {"analytes": question["analytes"], "impute_absent": impute_absent}
+    options: dict[str, Any] = {"analytes": shared["analytes"], "impute_absent": impute_absent}
     if months is not None:
         if not isinstance(loaded, mt.Model):
             raise mt.InputError(f"{model} gives no survival curves. Leave out --months.")
         options["months"] = months
-    table = loaded.predict(mt.read(cohort).where(question["where"]), **options)
+    table = loaded.predict(mt.read(cohort).where(shared["where"]), **options)
     echo(describe_saved(loaded), err=True)
-    echo(to_csv(table), nl=False)
+    print_table(table)

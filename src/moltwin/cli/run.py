@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option, Typer, echo
 
 import moltwin as mt
 from moltwin.cli.messages import tell
-from moltwin.cli.options import Jobs, Scheduler
+from moltwin.cli.options import Jobs, Scheduler, option
 from moltwin.cli.running import running
 from moltwin.errors import InputError
 
@@ -41,12 +41,12 @@ def run(
     study: Annotated[Path, Argument(metavar="STUDY", help="A study.toml, or its folder.")],
     out: Annotated[
         Path | None,
-        Option(metavar="DIR", help="The folder for all results; by default, results beside STUDY."),
+        option("DIR", "The folder for all results; by default, results beside STUDY."),
     ] = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Only say what would be done, and why.")
     ] = False,
-    seed: Annotated[int | None, Option(metavar="N", help="In place of the study's seed.")] = None,
+    seed: Annotated[int | None, option("N", "In place of the study's seed.")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     overwrite: Annotated[
@@ -67,6 +67,6 @@ def run(
             runner=runner,
             on_step=lambda step: _say(step, dry_run=dry_run),
         )
-    tell(result.verdict, (), result.report)
+    tell(result.verdict, report=result.report)
     if result.named("failed"):
         raise Exit(1 if any(map(_is_our_fault, result.steps.values())) else 2)

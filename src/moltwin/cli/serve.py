@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 import moltwin as mt
-from moltwin.cli.options import UnusedJobs, UnusedSeed
+from moltwin.cli.options import option
 from moltwin.cli.twin import WORKSPACE
 
 commands = Typer()
@@ -15,7 +15,7 @@ commands = Typer()
 @commands.command()
 def serve(
     port: Annotated[
-        int | None, Option(metavar="N", help="8765 by default, or any free one if that is taken.")
+        int | None, option("N", "8765 by default, or any free one if that is taken.")
     ] = None,
     workspace: Annotated[
         Path,
@@ -23,8 +23,6 @@ def serve(
             metavar="DIR", envvar="MOLTWIN_WORKSPACE", help="It keeps cohorts, runs and patients."
         ),
     ] = WORKSPACE,
-    _seed: UnusedSeed = None,
-    _jobs: UnusedJobs = None,
 ) -> None:
     """Serve the web app to this computer, at the address that it prints.
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from moltwin.cli.options import CohortPath, Jobs, OutFolder, Overwrite, Scheduler, Seed, asks
+from moltwin.cli.options import QUESTION, RUN, CohortPath, OptionalFolder, OutFolder, asks, option
 from moltwin.cli.performing import carry_out
 
 commands = Typer()
@@ -18,44 +18,36 @@ GeneTable = Annotated[
 
 
 @signature.command()
-@asks()
+@asks(*QUESTION, "seed", "overwrite")
 def derive(
     cohort: CohortPath,
     out: OutFolder,
     analyte: GeneTable = None,
-    most: Annotated[int, Option(metavar="N", help="The largest size of each set.")] = 40,
+    max_size: Annotated[int, option("N", "The largest size of each set.")] = 40,
     model: Annotated[
-        str | None, Option(metavar="NAME", help="Choose only among the genes that it uses.")
+        str | None, option("NAME", "Choose only among the genes that it uses.")
     ] = None,
     paper: Annotated[
         bool, Option("--paper", help="As the Molecular Twin paper: status, and l1_forest's genes.")
     ] = False,
-    seed: Seed = 0,
-    overwrite: Overwrite = False,
-    **question: Any,
+    **shared: Any,
 ) -> None:
     """Choose poor- and good-prognosis genes, write them to signature.gmt, and print them as CSV."""
     carry_out("signature derive", locals())
 
 
 @signature.command()
-@asks()
+@asks(*QUESTION, *RUN)
 def score(
     genes: Annotated[Path, Argument(metavar="FILE", help="A GMT file, or a list of genes.")],
     cohort: CohortPath,
     down: Annotated[
-        Path | None, Option(metavar="FILE", help="A list of genes that count against the score.")
+        Path | None, option("FILE", "A list of genes that count against the score.")
     ] = None,
     analyte: GeneTable = None,
-    random: Annotated[int, Option(metavar="N", help="Random signatures to compare with.")] = 1000,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="A folder for the report and each patient's score.")
-    ] = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    overwrite: Overwrite = False,
-    **question: Any,
+    random: Annotated[int, option("N", "Random signatures to compare with.")] = 1000,
+    out: OptionalFolder = None,
+    **shared: Any,
 ) -> None:
     """Print each signature's hazard or odds ratio, and its place among random ones, as CSV."""
     carry_out("signature score", locals())

@@ -1,13 +1,13 @@
 """The commands for H&E slides."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
 from moltwin.cli import nuclei as nuclei_commands
 from moltwin.cli import tumour as tumour_commands
-from moltwin.cli.options import Overwrite, Scheduler, Seed, UnusedJobs, UnusedSeed
+from moltwin.cli.options import Overwrite, Scheduler, Seed, option
 from moltwin.cli.performing import carry_out
 from moltwin.errors import InputError
 
@@ -20,59 +20,55 @@ slides.add_typer(tumour_commands.commands, name="tumour")
 
 NucleiModel = Annotated[
     Path | None,
-    Option(metavar="FILE", help="A network from slides nuclei train; the built-in one by default."),
+    option("FILE.onnx", "From slides nuclei train; the built-in one by default."),
 ]
-
-
-def _option(metavar: str, description: str) -> Any:
-    return Option(metavar=metavar, help=description)
 
 
 @slides.command()
 def features(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Slides or plain images, or one.")],
     out: Annotated[
-        Path, _option("TABLE.csv", "The features. The report goes in TABLE_report, beside it.")
+        Path, option("TABLE.csv", "The features. The report goes in TABLE_report, beside it.")
     ],
     mpp: Annotated[
-        float | None, _option("MICRONS", "The pixel size of slides that do not state it.")
+        float | None, option("MICRONS", "The pixel size of slides that do not state it.")
     ] = None,
     manifest: Annotated[
-        Path | None, _option("FILE", "A table of slide, patient_id and perhaps mpp.")
+        Path | None, option("FILE", "A table of slide, patient_id and perhaps mpp.")
     ] = None,
     pattern: Annotated[
-        str | None, _option("REGEX", "Where the id is in a name, such as '(?P<patient>[^_]+)'.")
+        str | None, option("REGEX", "Where the id is in a name, such as '(?P<patient>[^_]+)'.")
     ] = None,
     regions: Annotated[
-        Path | None, _option("DIR", "ImageScope XML or GeoJSON, if it is not beside the slides.")
+        Path | None, option("DIR", "ImageScope XML or GeoJSON, if it is not beside the slides.")
     ] = None,
     classes: Annotated[
-        str | None, _option("A,B", "The regions to use; those called tumour, or else all.")
+        str | None, option("A,B", "The regions to use; those called tumour, or else all.")
     ] = None,
     tiles: Annotated[
-        str | None, _option("N|all", "Tiles from each slide; all of its regions, or else 40.")
+        str | None, option("N|all", "Tiles from each slide; all of its regions, or else 40.")
     ] = None,
-    stain_matching: Annotated[str, _option("NAME", "macenko, reinhard or none.")] = "macenko",
+    stain_matching: Annotated[str, option("NAME", "macenko, reinhard or none.")] = "macenko",
     stain_reference: Annotated[
-        Path | None, _option("IMAGE", "The colours to match; standard H&E by default.")
+        Path | None, option("IMAGE", "The colours to match; standard H&E by default.")
     ] = None,
     nuclei: Annotated[
-        Path | None, _option("DIR", "Label masks or QuPath detections, named after the slides.")
+        Path | None, option("DIR", "Label masks or QuPath detections, named after the slides.")
     ] = None,
     nuclei_model: NucleiModel = None,
     tumour_masks: Annotated[
-        Path | None, _option("DIR", "Masks or outlines of tumour, named after the slides.")
+        Path | None, option("DIR", "Masks or outlines of tumour, named after the slides.")
     ] = None,
-    tumour_model: Annotated[
-        Path | None, _option("FILE", "A network from slides tumour train.")
+    tumour_model: Annotated[Path | None, option("FILE.onnx", "From slides tumour train.")] = None,
+    cohort: Annotated[
+        Path | None, option("COHORT", "The cohort that has the --by columns.")
     ] = None,
-    cohort: Annotated[Path | None, _option("PATH", "The cohort that has the --by columns.")] = None,
     by: Annotated[
-        str | None, _option("A,B", "Compare tumour fractions between these columns' groups.")
+        str | None, option("A,B", "Compare tumour fractions between these columns' groups.")
     ] = None,
     qupath: Annotated[bool, Option("--qupath", help="Also write outlines as GeoJSON.")] = False,
     seed: Seed = 0,
-    jobs: Annotated[int | None, _option("N", "Workers; all cores, up to 6, by default.")] = None,
+    jobs: Annotated[int | None, option("N", "Workers; all cores, up to 6, by default.")] = None,
     scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -89,14 +85,12 @@ def features(
 @slides.command()
 def segment(
     image: Annotated[Path, Argument(metavar="IMAGE", help="A plain image or a small slide.")],
-    out: Annotated[Path, _option("MASK.png", "A PNG or TIFF file for the labels.")],
+    out: Annotated[Path, option("MASK.png", "A PNG or TIFF file for the labels.")],
     mpp: Annotated[
-        float | None, _option("MICRONS", "The pixel size; the file's own by default.")
+        float | None, option("MICRONS", "The pixel size; the file's own by default.")
     ] = None,
     nuclei_model: NucleiModel = None,
     overwrite: Overwrite = False,
-    _seed: UnusedSeed = None,
-    _jobs: UnusedJobs = None,
 ) -> None:
     """Number an image's nuclei in a 16-bit mask of its size, with 0 for the background."""
     from moltwin.files import refuse_to_replace

@@ -5,16 +5,19 @@ from typing import Annotated, Any
 
 from typer import Option, Typer, echo
 
+from moltwin.cli.messages import noted, print_json
 from moltwin.cli.options import (
+    OUTCOME,
+    PREDICTORS,
+    RUN,
+    AsJson,
     CohortPath,
-    Jobs,
+    Folds,
+    MorModel,
     OutFolder,
     Overwrite,
-    Scheduler,
-    Seed,
-    UnusedJobs,
-    UnusedSeed,
     asks,
+    option,
 )
 from moltwin.cli.performing import carry_out
 from moltwin.errors import InputError
@@ -42,10 +45,10 @@ def stage(
     n: Annotated[str | None, _finding("--n", "N", "N0, N1 or N2.")] = None,
     m: Annotated[str | None, _finding("--m", "M", "M0 (assumed) or M1.")] = None,
     mor: Annotated[str | None, _finding("--mor", "CLASS", "low or high.")] = None,
-    edition: Annotated[int, Option(metavar="N", help="The AJCC edition of --t and --n.")] = 8,
+    edition: Annotated[int, option("N", "The AJCC edition of --t and --n.")] = 8,
     size_mm: Annotated[str | None, _finding("--size-mm", "MM", "The greatest dimension.")] = None,
-    nodes_positive: Annotated[int | None, Option(metavar="N", help="Regional nodes.")] = None,
-    nodes_examined: Annotated[int | None, Option(metavar="N", help="Regional nodes.")] = None,
+    nodes_positive: Annotated[int | None, option("N", "Regional nodes.")] = None,
+    nodes_examined: Annotated[int | None, option("N", "Regional nodes.")] = None,
     arterial: Annotated[
         str | None,
         _finding("--arterial", "YES|NO", "Coeliac, superior mesenteric or common hepatic artery."),
@@ -59,20 +62,14 @@ def stage(
     lvi: Annotated[str | None, _finding("--lvi", "YES|NO", "Lymphovascular invasion.")] = None,
     pni: Annotated[str | None, _finding("--pni", "YES|NO", "Perineural invasion.")] = None,
     appearance: Annotated[str | None, _finding("--appearance", "TYPE", "I, II or III.")] = None,
-    mor_model: Annotated[
-        Path | None, Option(metavar="FILE", help="Take Mor from this model of staging fit.")
-    ] = None,
+    mor_model: MorModel = None,
     finding: Annotated[
         list[str] | None,
         _finding("--finding", "NAME=VALUE", "Another feature of that model. May be repeated."),
     ] = None,
-    json: Annotated[bool, Option("--json", help="Print JSON in place of words.")] = False,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="A folder for the structured report.")
-    ] = None,
+    json: AsJson = False,
+    out: Annotated[Path | None, option("DIR", "A folder for the structured report.")] = None,
     overwrite: Overwrite = False,
-    _seed: UnusedSeed = None,
-    _jobs: UnusedJobs = None,
 ) -> None:
     """Give the AJCC 8 and TNMor stage of one pancreatic cancer.
 
@@ -81,7 +78,6 @@ def stage(
     """
     from moltwin.report.stage import stage_verdict, write_stage_report
     from moltwin.staging.stage import stage as derive
-    from moltwin.storage.tables import to_json
 
     if not (t or n or m or size_mm or arterial) and nodes_positive is None:
         raise InputError(
@@ -103,44 +99,35 @@ def stage(
     if out:
         echo(f"Report: {write_stage_report(result, out, overwrite=overwrite)}", err=True)
     if json:
-        echo(to_json(result.summary()), nl=False)
+        print_json(result.summary())
     else:
-        echo("\n".join([*stage_verdict(result), *(f"Note: {note}" for note in result.notes)]))
+        echo(noted(stage_verdict(result), result.notes))
 
 
 @staging.command()
-@asks(
-    "analytes", "endpoint", "time", "event", "time_unit", "start", "date_order", "positive",
-    "where", "landmark", "include", "exclude",
-)  # fmt: skip
+@asks(*(name for name in OUTCOME if name != "outcome"), *PREDICTORS, *RUN)
 def fit(
     cohort: CohortPath,
     out: OutFolder,
     features: Annotated[
         str | None,
-        Option(metavar="A,B", help="Candidates for Mor; LVI, PNI, grade and the like by default."),
+        option("A,B", "Candidates for Mor; LVI, PNI, grade and the like by default."),
     ] = None,
     keep: Annotated[
-        str | None, Option(metavar="A,B", help="Features that enter Mor without being screened.")
+        str | None, option("A,B", "Features that enter Mor without being screened.")
     ] = None,
     column: Annotated[
         list[str] | None,
-        Option(metavar="FINDING=NAME", help="Such as size=dim1 or t=local. May be repeated."),
+        option("FINDING=NAME", "Such as size=dim1 or t=local. May be repeated."),
     ] = None,
-    edition: Annotated[
-        int | None, Option(metavar="N", help="The AJCC edition of reported T and N.")
-    ] = None,
-    stages: Annotated[int, Option(metavar="N", help="The most stages to form.")] = 5,
+    edition: Annotated[int | None, option("N", "The AJCC edition of reported T and N.")] = None,
+    stages: Annotated[int, option("N", "The most stages to form.")] = 5,
     by: Annotated[
         str | None,
-        Option(metavar="A,B", help="Compare within these subgroups; adjuvant therapy by default."),
+        option("A,B", "Compare within these subgroups; adjuvant therapy by default."),
     ] = None,
-    cv: Annotated[str | None, Option(metavar="FOLDSxREPEATS", help="Such as 5x3.")] = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    overwrite: Overwrite = False,
-    **question: Any,
+    cv: Folds = None,
+    **shared: Any,
 ) -> None:
     """Derive a TNMor-like system, and compare it with AJCC 8 on held-out patients.
 

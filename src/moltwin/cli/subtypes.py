@@ -5,15 +5,24 @@ from typing import Annotated, Any
 
 from typer import Typer
 
-from moltwin.cli.groups import DESCRIBING, GeneList, GseaSets, SurvivalWhere, option
-from moltwin.cli.options import CohortPath, Jobs, OutFolder, Overwrite, Scheduler, Seed, asks
+from moltwin.cli.groups import GeneList, SurvivalWhere
+from moltwin.cli.options import (
+    OUTCOME,
+    PREDICTORS,
+    RUN,
+    CohortPath,
+    OptionalGeneSets,
+    OutFolder,
+    asks,
+    option,
+)
 from moltwin.cli.performing import carry_out
 
 commands = Typer()
 
 
 @commands.command()
-@asks(*DESCRIBING)
+@asks(*OUTCOME, *PREDICTORS, *RUN)
 def subtypes(
     cohort: CohortPath,
     out: OutFolder,
@@ -34,16 +43,12 @@ def subtypes(
     labels: Annotated[str | None, option("COLUMN", "Known subtypes to compare with.")] = None,
     replicate: Annotated[
         list[Path] | None,
-        option("COHORT", "Assign this cohort's patients, and cluster them again; repeatable."),
+        option("COHORT", "Assign this cohort's patients, and cluster them again. May be repeated."),
     ] = None,
-    gene_sets: GseaSets = None,
+    gene_sets: OptionalGeneSets = None,
     gene_list: GeneList = None,
     survival_where: SurvivalWhere = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    overwrite: Overwrite = False,
-    **question: Any,
+    **shared: Any,
 ) -> None:
     """Find molecular subtypes, describe them, and save a model that assigns new patients.
 

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer, echo
+from typer import Argument, Typer, echo
 
 import moltwin as mt
-from moltwin.cli.nuclei import Minutes, NetworkOut, Only, Steps, Without
-from moltwin.cli.options import Overwrite, Seed
+from moltwin.cli.messages import print_table, tell
+from moltwin.cli.nuclei import Minutes, NetworkOut, Only, Without, seen_note, tell_trained
+from moltwin.cli.options import Overwrite, Seed, Steps, TrainingSeed, option
 from moltwin.errors import InputError
 
 commands = Typer(no_args_is_help=True, help="Make, score or apply a network that finds tumour.")
@@ -15,13 +16,11 @@ commands = Typer(no_args_is_help=True, help="Make, score or apply a network that
 Folder = Annotated[
     Path, Argument(metavar="FOLDER", help="With images/ID.png, masks/ID.png and any index.csv.")
 ]
-IndexMpp = Annotated[
-    float | None, Option(metavar="MICRONS", help="The pixel size where index.csv has no mpp.")
-]
+IndexMpp = Annotated[float | None, option("MICRONS", "The pixel size where index.csv has no mpp.")]
 SlideMpp = Annotated[
-    float | None, Option(metavar="MICRONS", help="The H&E's pixel size; the file's own by default.")
+    float | None, option("MICRONS", "The H&E's pixel size; the file's own by default.")
 ]
-Network = Annotated[Path, Option(metavar="FILE.onnx", help="From `slides tumour train`.")]
+Network = Annotated[Path, option("FILE.onnx", "From slides tumour train.")]
 
 _DIGITS = 4
 
@@ -30,27 +29,27 @@ _DIGITS = 4
 def labels(
     he: Annotated[Path, Argument(metavar="HE", help="An H&E slide or plain image.")],
     ihc: Annotated[Path, Argument(metavar="IHC", help="The same section, restained with DAB.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder that the tiles are added to.")],
+    out: Annotated[Path, option("DIR", "The folder that the tiles are added to.")],
     patient: Annotated[
-        str | None, Option(metavar="ID", help="For index.csv; the H&E's name by default.")
+        str | None, option("ID", "For index.csv; the H&E's name by default.")
     ] = None,
     mpp: SlideMpp = None,
     ihc_mpp: Annotated[
         float | None,
-        Option(metavar="MICRONS", help="The IHC's pixel size; the file's own, or else --mpp."),
+        option("MICRONS", "The IHC's pixel size; the file's own, or else --mpp."),
     ] = None,
     regions: Annotated[
-        Path | None, Option(metavar="FILE", help="ImageScope XML or GeoJSON, drawn on the H&E.")
+        Path | None, option("FILE", "ImageScope XML or GeoJSON, drawn on the H&E.")
     ] = None,
     classes: Annotated[
-        str, Option(metavar="A,B", help="The regions to use; those called tumour, or else all.")
+        str, option("A,B", "The regions to use; those called tumour, or else all.")
     ] = "",
     threshold: Annotated[
-        float, Option(metavar="DENSITY", help="The least optical density of DAB in tumour.")
+        float, option("DENSITY", "The least optical density of DAB in tumour.")
     ] = 0.15,
-    tile_px: Annotated[int, Option(metavar="N", help="Pixels across a tile.")] = 256,
-    tile_mpp: Annotated[float, Option(metavar="MICRONS", help="The tiles' pixel size.")] = 1.0,
-    tiles: Annotated[int, Option(metavar="N", help="The most to draw from this slide.")] = 300,
+    tile_px: Annotated[int, option("N", "Pixels across a tile.")] = 256,
+    tile_mpp: Annotated[float, option("MICRONS", "The tiles' pixel size.")] = 1.0,
+    tiles: Annotated[int, option("N", "The most to draw from this slide.")] = 300,
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> None:
@@ -88,19 +87,16 @@ def train(
     only: Only = None,
     without: Without = None,
     network_mpp: Annotated[
-        float, Option(metavar="MICRONS", help="The pixel size at which the network works.")
+        float, option("MICRONS", "The pixel size at which the network works.")
     ] = 1.0,
-    crop: Annotated[int, Option(metavar="N", help="Pixels across a training image.")] = 192,
+    crop: Annotated[int, option("N", "Pixels across a training image.")] = 192,
     encoder: Annotated[
         Path | None,
-        Option(
-            metavar="FILE",
-            help="ResNet-18 safetensors; timm/resnet18.a1_in1k is fetched if not given.",
-        ),
+        option("FILE", "ResNet-18 safetensors; timm/resnet18.a1_in1k is fetched if not given."),
     ] = None,
     steps: Steps = None,
     minutes: Minutes = None,
-    seed: Seed = 0,
+    seed: TrainingSeed = 0,
     overwrite: Overwrite = False,
 ) -> None:
     """Train DeepLabV3+ on labelled tiles. Keep some patients back with --without patient=A,B.
@@ -122,11 +118,7 @@ def train(
         overwrite=overwrite,
         progress=mt.TerminalProgress(),
     ).onnx.record
-    echo(
-        f"Trained on {len(record['images']):,} images for {record['steps']:,} steps. Network: "
-        f"{out}. Score it on other patients with `moltwin slides tumour evaluate`.",
-        err=True,
-    )
+    tell_trained(record, out, "tumour")
 
 
 @commands.command()
@@ -141,34 +133,31 @@ def evaluate(
     from moltwin.slides.training.examples import read_examples
     from moltwin.slides.tumour import evaluation
     from moltwin.slides.tumour.inference import TumourNetwork
-    from moltwin.storage.tables import to_csv
 
     result = evaluation.evaluate(
         read_examples(folder, mpp, only=only or (), without=without or ()),
         TumourNetwork.load(network),
         progress=mt.TerminalProgress(),
     )
-    echo(to_csv(result.table, digits=_DIGITS), nl=False)
+    print_table(result.table, digits=_DIGITS)
     pooled = result.pooled
-    echo(
+    said = (
         f"All {len(result.table):,} images together: mean IoU {pooled.mean_iou:.3f}, accuracy "
         f"{pooled.accuracy:.3f}, F1 {pooled.f1_tumour:.3f} for tumour and {pooled.f1_other:.3f} "
-        "for the rest.",
-        err=True,
+        "for the rest."
     )
-    if seen := result.table["trained_on"].sum():
-        echo(f"Note: the network was trained on {seen:,} of them, which flatters it.", err=True)
+    tell([said], seen_note(result.table))
 
 
 @commands.command()
 def predict(
     image: Annotated[Path, Argument(metavar="IMAGE", help="An H&E slide or plain image.")],
     network: Network,
-    out: Annotated[Path, Option(metavar="MASK.png", help="255 for tumour, and 0 for the rest.")],
+    out: Annotated[Path, option("MASK.png", "255 for tumour, and 0 for the rest.")],
     mpp: SlideMpp = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write the tumour mask of one slide, as `slides features --tumour-masks` reads it."""
+    """Write the tumour mask of one slide, as slides features --tumour-masks reads it."""
     from moltwin.files import refuse_to_replace
     from moltwin.slides.tumour import prediction
     from moltwin.slides.tumour.inference import TumourNetwork

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer, echo
 
 import moltwin as mt
-from moltwin.cli.options import CohortPath, Overwrite, UnusedJobs, UnusedSeed, asks
+from moltwin.cli.messages import print_json, print_table, tell
+from moltwin.cli.options import AsJson, CohortPath, ModelFile, Overwrite, asks, option
 from moltwin.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,15 +23,10 @@ Patient = Annotated[str, Argument(metavar="PATIENT", help="The patient's id.")]
 Workspace = Annotated[
     Path, Option(metavar="DIR", envvar="MOLTWIN_WORKSPACE", help="The folder that holds the store.")
 ]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def _text(metavar: str, description: str) -> Any:
-    return Option(metavar=metavar, help=description)
-
-
-DateOrder = Annotated[str | None, _text("ORDER", "day-first or month-first, for 01/02/2024.")]
-Note = Annotated[str, _text("TEXT", "A remark to keep with it, such as why it is corrected.")]
+DateOrder = Annotated[str | None, option("ORDER", "day-first or month-first, for 01/02/2024.")]
+Note = Annotated[str, option("TEXT", "A remark to keep with it, such as why it is corrected.")]
 
 
 def _existing(workspace: Path) -> "mt.TwinStore":
@@ -41,15 +37,9 @@ def _existing(workspace: Path) -> "mt.TwinStore":
     return mt.TwinStore(workspace)
 
 
-def _print_json(content: Any) -> None:
-    from moltwin.storage.tables import to_json
-
-    echo(to_json(content), nl=False)
-
-
 def _acknowledge(receipt: "Receipt", as_json: bool) -> None:
     if as_json:
-        return _print_json(receipt.summary())
+        return print_json(receipt.summary())
     said = "Nothing is new: the store already has it."
     if receipt.entries:
         entries = "1 entry" if receipt.entries == 1 else f"{receipt.entries:,} entries"
@@ -62,7 +52,7 @@ def _acknowledge(receipt: "Receipt", as_json: bool) -> None:
             else "1 patient"
         )
         said = f"Stored {entries} for {who}, as revision {receipt.revision}."
-    return echo("\n".join([said, *(f"Note: {note}" for note in receipt.notes)]), err=True)
+    return tell([said], receipt.notes)
 
 
 @twin.command()
@@ -72,20 +62,20 @@ def add(
         list[str] | None, Argument(metavar="[NAME=VALUE]...", help="Such as age=61 rna.KRAS=7.2.")
     ] = None,
     date: Annotated[
-        str | None, _text("DAY", "When it was measured: today by default, or baseline.")
+        str | None, option("DAY", "When it was measured: today by default, or baseline.")
     ] = None,
-    analyte: Annotated[str | None, _text("NAME", "The analyte of the values or the table.")] = None,
-    table: Annotated[Path | None, _text("FILE", "A table or cohort with this patient.")] = None,
-    report: Annotated[Path | None, _text("FILE", "A pathology report, as text or PDF.")] = None,
-    time_zero: Annotated[str | None, _text("DAY", "When follow-up began, as at surgery.")] = None,
-    last_contact: Annotated[str | None, _text("DAY", "When last known to be alive.")] = None,
-    died: Annotated[str | None, _text("DAY", "The date of death.")] = None,
+    analyte: Annotated[
+        str | None, option("NAME", "The analyte of the values or the table.")
+    ] = None,
+    table: Annotated[Path | None, option("FILE", "A table or cohort with this patient.")] = None,
+    report: Annotated[Path | None, option("FILE", "A pathology report, as text or PDF.")] = None,
+    time_zero: Annotated[str | None, option("DAY", "When follow-up began, as at surgery.")] = None,
+    last_contact: Annotated[str | None, option("DAY", "When last known to be alive.")] = None,
+    died: Annotated[str | None, option("DAY", "The date of death.")] = None,
     date_order: DateOrder = None,
     note: Note = "",
     workspace: Workspace = WORKSPACE,
     as_json: AsJson = False,
-    _seed: UnusedSeed = None,
-    _jobs: UnusedJobs = None,
 ) -> None:
     """Add results to a patient's record. To correct one, add it again with the same date."""
     receipt = mt.TwinStore(workspace).add(
@@ -107,20 +97,20 @@ def add(
 @twin.command()
 def show(
     patient: Patient,
-    date: Annotated[str | None, _text("DAY", "By default, the record's latest date.")] = None,
-    month: Annotated[float | None, _text("N", "In place of a date: months from time zero.")] = None,
-    what_if: Annotated[
-        list[str] | None, _text("NAME=VALUE", "Suppose this value. May be repeated.")
+    date: Annotated[str | None, option("DAY", "By default, the record's latest date.")] = None,
+    month: Annotated[
+        float | None, option("N", "In place of a date: months from time zero.")
     ] = None,
-    as_of: Annotated[str | None, _text("WHEN", "As known at this revision or time.")] = None,
-    models: Annotated[str | None, _text("A,B", "Only these models; A@2 is a version.")] = None,
-    out: Annotated[Path | None, _text("PATH", "An .html file or a folder, for the page.")] = None,
+    what_if: Annotated[
+        list[str] | None, option("NAME=VALUE", "Suppose this value. May be repeated.")
+    ] = None,
+    as_of: Annotated[str | None, option("WHEN", "As known at this revision or time.")] = None,
+    models: Annotated[str | None, option("A,B", "Only these models; A@2 is a version.")] = None,
+    out: Annotated[Path | None, option("PATH", "An .html file or a folder, for the page.")] = None,
     overwrite: Overwrite = False,
     date_order: DateOrder = None,
     workspace: Workspace = WORKSPACE,
     as_json: AsJson = False,
-    _seed: UnusedSeed = None,
-    _jobs: UnusedJobs = None,
 ) -> None:
     """Print what every loaded model says of a patient, and with --out write the printable page."""
     from moltwin.report.twin_verdict import twin_verdict
@@ -137,7 +127,7 @@ def show(
     if out:
         echo(f"Page: {mt.write_twin_report(found, out, overwrite=overwrite)}", err=True)
     if as_json:
-        _print_json(found.summary())
+        print_json(found.summary())
     else:
         echo("\n".join(twin_verdict(found)))
 
@@ -147,21 +137,19 @@ def show(
 def import_cohort(
     cohort: CohortPath,
     date: Annotated[
-        str | None, _text("DAY", "When measured, or a column of dates; time zero by default.")
+        str | None, option("DAY", "When measured, or a column of dates; time zero by default.")
     ] = None,
-    analyte: Annotated[str | None, _text("NAME", "The one table to take, or its name.")] = None,
-    reports: Annotated[list[Path] | None, _text("PATH", "Their pathology reports.")] = None,
+    analyte: Annotated[str | None, option("NAME", "The one table to take, or its name.")] = None,
+    reports: Annotated[list[Path] | None, option("PATH", "Their pathology reports.")] = None,
     reference: Annotated[bool, Option(help="Let them be shown as similar patients.")] = True,
     workspace: Workspace = WORKSPACE,
     as_json: AsJson = False,
-    seed: UnusedSeed = None,
-    jobs: UnusedJobs = None,
-    **question: Any,
+    **shared: Any,
 ) -> None:
     """Store a whole cohort, with its overall survival. Repeating it adds nothing twice."""
     given = mt.read(cohort)
     receipt = mt.TwinStore(workspace).import_cohort(
-        given, analyte=analyte, date=date, reports=reports, reference=reference, **question
+        given, analyte=analyte, date=date, reports=reports, reference=reference, **shared
     )
     _acknowledge(receipt, as_json)
 
@@ -181,11 +169,9 @@ def withdraw(
 def _print_rows(rows: list[dict[str, Any]], columns: str) -> None:
     import pandas as pd
 
-    from moltwin.storage.tables import to_csv
-
     flat = [{k: "+".join(v) if isinstance(v, list) else v for k, v in row.items()} for row in rows]
     table = pd.DataFrame(flat, columns=columns.split(), dtype=object)
-    echo(to_csv(table.rename(columns={"patient": "patient_id"})), nl=False)
+    print_table(table.rename(columns={"patient": "patient_id"}))
 
 
 @twin.command()
@@ -195,7 +181,7 @@ def record(patient: Patient, workspace: Workspace = WORKSPACE, as_json: AsJson =
 
     entries = _existing(workspace).entries(patient)
     if as_json:
-        return _print_json(entries)
+        return print_json(entries)
     rows = [own | {"what": entry(own)} for own in entries]
     return _print_rows(rows, "id date what note withdrawn revision recorded")
 
@@ -203,15 +189,15 @@ def record(patient: Patient, workspace: Workspace = WORKSPACE, as_json: AsJson =
 @twin.command("list")
 def list_patients(
     search: Annotated[str, Argument(metavar="[TEXT]", help="Only ids that contain this.")] = "",
-    offset: Annotated[int, _text("N", "Skip this many.")] = 0,
-    limit: Annotated[int, _text("N", "Print at most this many.")] = 1000,
+    offset: Annotated[int, option("N", "Skip this many.")] = 0,
+    limit: Annotated[int, option("N", "Print at most this many.")] = 1000,
     workspace: Workspace = WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
     """Print the patients as CSV."""
     page = _existing(workspace).patients(search, offset=offset, limit=limit)
     if as_json:
-        return _print_json(page)
+        return print_json(page)
     _print_rows(
         page["patients"], "patient analytes reports last_result time_zero months dead reference"
     )
@@ -220,10 +206,10 @@ def list_patients(
 
 @twin.command()
 def load(
-    file: Annotated[Path, Argument(metavar="FILE", help="An .mtw file of any kind.")],
-    name: Annotated[str | None, _text("TEXT", "By default, the file's or its folder's.")] = None,
+    file: ModelFile,
+    name: Annotated[str | None, option("TEXT", "By default, the file's or its folder's.")] = None,
     validation: Annotated[
-        list[Path] | None, _text("DIR", "An --out folder of validate. May be repeated.")
+        list[Path] | None, option("DIR", "An --out folder of validate. May be repeated.")
     ] = None,
     workspace: Workspace = WORKSPACE,
     as_json: AsJson = False,
@@ -231,14 +217,15 @@ def load(
     """Keep a copy of a model for all twins. Another under the same name is its next version."""
     model = mt.TwinStore(workspace).load_model(file, name, validations=validation or [])
     if as_json:
-        return _print_json(model)
+        return print_json(model)
     said = f"Loaded {model['name']}@{model['version']}, which predicts {model['predicts']}."
-    return echo("\n".join([said, *(f"Note: {note}" for note in model["notes"])]), err=True)
+    return tell([said], model["notes"])
 
 
 @twin.command()
 def unload(
-    name: Annotated[str, Argument(metavar="NAME")], workspace: Workspace = WORKSPACE
+    name: Annotated[str, Argument(metavar="NAME", help="As twin models lists it.")],
+    workspace: Workspace = WORKSPACE,
 ) -> None:
     """Stop showing a model. Its versions stay, for past predictions."""
     _existing(workspace).unload_model(name)
@@ -256,7 +243,7 @@ def models(
 
     found = _existing(workspace).models(past=past)
     if as_json:
-        return _print_json(found)
+        return print_json(found)
     rows = [model | {"performance": " ".join(evidence(model))} for model in found]
     return _print_rows(rows, "name version kind predicts analytes active loaded performance")
 
@@ -264,7 +251,7 @@ def models(
 @twin.command()
 def export(
     patient: Patient,
-    out: Annotated[Path | None, _text("FILE", "Write it here, and do not print it.")] = None,
+    out: Annotated[Path | None, option("FILE", "Write it here, and do not print it.")] = None,
     overwrite: Overwrite = False,
     workspace: Workspace = WORKSPACE,
     _json: Annotated[bool, Option("--json", hidden=True)] = True,
@@ -294,5 +281,5 @@ def erase(
         raise InputError(f"This would erase {patient!r}, entries: {count}. Pass --yes to do so.")
     count = store.erase(patient)
     if as_json:
-        return _print_json({"erased": count})
+        return print_json({"erased": count})
     return echo(f"Erased. Entries removed: {count}.", err=True)

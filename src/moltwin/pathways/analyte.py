@@ -105,13 +105,13 @@ def choose_source(cohort: Cohort, sets: Mapping[str, list[str]], name: str | Non
     return name
 
 
-def with_pathways(cohort: Cohort, gene_sets: GeneSets, source: str | None = None) -> Cohort:
+def with_pathways(cohort: Cohort, gene_sets: GeneSets, analyte: str | None = None) -> Cohort:
     """The cohort with the derived analyte `pathways`, which every fold fits afresh.
 
-    `source` is by default the analyte with most of the sets' genes, DNA assays aside.
+    `analyte` is by default the one with most of the sets' genes, DNA assays aside.
     """
     sets = as_sets(gene_sets)
-    source = choose_source(cohort, sets, source)
+    source = choose_source(cohort, sets, analyte)
     normals, patients = cohort.analytes[source].normal, set(cohort.patients.str.casefold())
     donors = [] if normals is None else [i for i in normals.index if i.casefold() not in patients]
     return cohort.with_derived(PATHWAYS, PathwayScores(source, sets, donors=donors))

@@ -20,7 +20,7 @@ def derive_signature(
     cohort: Cohort,
     *,
     analyte: str | None = None,
-    most: int = 40,
+    max_size: int = 40,
     model: str | None = None,
     paper: bool = False,
     seed: int = 0,
@@ -35,22 +35,24 @@ def derive_signature(
     ----------
     analyte
         The table of genes; by default the only one of RNA.
-    most
+    max_size
         The largest size of each set. The smallest p-values are kept.
     model
         Choose only among the genes that this model uses.
     paper
         As Osipov et al. (Nat Cancer, 2024): status, and the genes of `l1_forest`.
     """
-    if most < 1:
-        raise InputError(f"--most is {most}. Give the largest size of each set, such as 40.")
+    if max_size < 1:
+        raise InputError(
+            f"--max-size is {max_size}. Give the largest size of each set, such as 40."
+        )
     question = cohort.asked(question)
     if paper and not (question.get("endpoint") or question.get("outcome")):
         question["endpoint"] = "status"
     model = model or ("l1_forest" if paper else None)
     question["analytes"] = analyte or question.get("analytes")
     study = study_of(cohort, question, binary="binary" in kinds_named(model))
-    return derive(Genes.of(study), most, model, paper, seed)
+    return derive(Genes.of(study), max_size, model, paper, seed)
 
 
 def score_signature(

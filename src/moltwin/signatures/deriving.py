@@ -22,7 +22,7 @@ from moltwin.signatures.result import GOOD, POOR, Signature
 from moltwin.stats.inference import q_values
 
 
-def derive(genes: Genes, most: int, model: str | None, paper: bool, seed: int) -> Signature:
+def derive(genes: Genes, max_size: int, model: str | None, paper: bool, seed: int) -> Signature:
     outcome, values = genes.outcome, genes.values.astype(float)
     p_values = associations(values, outcome, ratios=False)["p_value"].to_numpy()
     q = q_values(p_values)
@@ -33,18 +33,18 @@ def derive(genes: Genes, most: int, model: str | None, paper: bool, seed: int) -
     table["pearson"], table["spearman"] = _correlations(values[chosen], outcome)
     table = table[table["pearson"] * table["spearman"] > 0]
     table.insert(1, "prognosis", np.where(table["pearson"] > 0, POOR, GOOD))
-    table = table.sort_values("p_value", kind="stable").groupby("prognosis").head(most)
+    table = table.sort_values("p_value", kind="stable").groupby("prognosis").head(max_size)
     effects = associations(values[table.index], outcome).drop(columns="p_value")
     ratio = "hazard_ratio" if isinstance(outcome, Survival) else "odds_ratio"
     table = table.reset_index(drop=True).join(effects.rename(columns={"ratio": ratio}))
-    needs = {genes.analyte: list(table["gene"]) or list(genes.names[:most])}
+    needs = {genes.analyte: list(table["gene"]) or list(genes.names[:max_size])}
     return Signature(
         table=table,
         passed=int(passed.sum()),
         expected=LEVEL * int(np.isfinite(p_values).sum()),
         discoveries=int((q < LEVEL).sum()),
         origin=Seen.of(genes.study.cohort, outcome, needs),
-        **genes.shared([], "derive", most=most, model=model, paper=paper, seed=seed),
+        **genes.shared([], "derive", max_size=max_size, model=model, paper=paper, seed=seed),
     )
 
 

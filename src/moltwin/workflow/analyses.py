@@ -68,7 +68,7 @@ _ANY_MODEL = File(_RISK_MODELS | {"treatment": MODEL})
 _COHORTS = File(several=True, is_cohort=True)
 _SIGNATURE = {"signature derive": "signature.gmt"}
 _GENE_SETS = File(_SIGNATURE, or_name=True)
-_SCORED = {"pathways": _FILE, "pathways_from": str}
+_SCORED = {"pathways": _GENE_SETS, "pathways_from": str}
 _FITTING = _ALL | _SCORED | {"subtypes": _Names, "shared_with": _COHORTS}
 _JUDGING = {"marker": str, "lower_is_worse": bool, "by": _Names, "horizon": float}
 _ARMS = {"arm": str, "randomised": bool, "treated": _Names, "control": _Names}
@@ -165,7 +165,7 @@ ANALYSES = {
     ),
     "signature derive": Analysis(
         "A gene signature", genes.signature_derive,
-        _ALL | {"analyte": str, "most": int, "model": str, "paper": bool}, figures=("genes",),
+        _ALL | {"analyte": str, "max_size": int, "model": str, "paper": bool}, figures=("genes",),
     ),
     "signature score": Analysis(
         "A gene signature, tested", genes.signature_score,
@@ -192,8 +192,10 @@ ANALYSES = {
     ),
     "pathways": Analysis(
         "Pathway scores", genes.pathways,
-        _asks("where") | _SEED | {"gmt": _FILE, "analyte": str, "scale": str, "refits": int},
-        needs=("gmt",), figures=("heatmap",),
+        _asks("where") | _SEED | {
+            "gene_sets": _GENE_SETS, "analyte": str, "scale": str, "refits": int,
+        },
+        needs=("gene_sets",), figures=("heatmap",),
     ),
     "reports extract": Analysis(
         "Findings in pathology reports", extraction.reports_extract,

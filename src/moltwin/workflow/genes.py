@@ -48,10 +48,11 @@ def correlate(work: Work, model: Path | None = None, **options: Any) -> Done:
     return Done(correlation_verdict(result), result.notes, report, result.pairs)
 
 
-def pathways(work: Work, gmt: Path, **options: Any) -> Done:
+def pathways(work: Work, gene_sets: str, **options: Any) -> Done:
+    from moltwin.enrichment.collections import gene_sets_of
     from moltwin.report.pathways import DIGITS, pathway_folder, pathway_verdict
 
-    sets = mt.read_gmt(gmt)
+    sets = gene_sets_of(gene_sets)
     with work.running(pathway_folder) as runner:
         result = mt.pathway_scores(work.cohort(), sets, runner=runner, **options)
         report = work.write(mt.write_pathway_report, result)

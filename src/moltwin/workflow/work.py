@@ -96,7 +96,10 @@ class Work:
             if asked and analytes and name not in analytes:
                 raise InputError(f"--analytes leaves out the scores of --{name}. Add {name} to it.")
         cohort = self.pooled(options)
-        cohort = mt.with_pathways(cohort, gene_sets, source) if gene_sets else cohort
+        if gene_sets:
+            from moltwin.enrichment.collections import gene_sets_of
+
+            cohort = mt.with_pathways(cohort, gene_sets_of(gene_sets), analyte=source)
         return mt.with_subtypes(cohort, subtypes) if subtypes else cohort
 
 
