@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
 
+LONGEST_MESSAGE = 2000
+
 _EXTRAS = {
     "cluster": ("Dask", ("distributed",)),
     "neural": ("PyTorch", ("torch", "transformers", "onnx")),
@@ -12,6 +14,12 @@ _EXTRAS = {
 
 class InputError(ValueError):
     """The data or settings cannot be used. The message names the place and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        if len(message) > LONGEST_MESSAGE:  # it quotes a vast cell, between its place and remedy
+            kept = LONGEST_MESSAGE // 2 - 5
+            message = f"{message[:kept]} ... {message[-kept:]}"
+        super().__init__(message)
 
 
 def some(values: Iterable[object], limit: int = 5) -> str:
@@ -26,7 +34,7 @@ def some(values: Iterable[object], limit: int = 5) -> str:
 def unknown_name(what: str, name: str, known: Iterable[str], place: str = "") -> InputError:
     """The error for a misspelt name, with the closest match if there is one."""
     choices = list(known)
-    close = get_close_matches(name, choices, n=1)
+    close = get_close_matches(name[:200], choices, n=1)
     remedy = f"Did you mean {close[0]!r}?" if close else f"Choose from {some(choices, 20)}."
     return InputError(f"{place + ': t' if place else 'T'}here is no {what} {name!r}. {remedy}")
 

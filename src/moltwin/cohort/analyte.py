@@ -45,6 +45,14 @@ class Totals:
     added: list[str] = field(default_factory=list)
     scale_judged: bool = False  # from the whole table, so it says nothing sure of one patient
 
+    def check(self) -> None:
+        """Of totals that a file held."""
+        from moltwin.cohort.lipid_totals import derived_names  # which imports this module
+
+        made = derived_names(self.species)
+        if len(made.intersection(self.added)) < len(self.added) or (made and self.log_base <= 1):
+            raise ValueError("inconsistent lipid totals")
+
     def unsummed(self) -> Self:
         """The settings alone, for a table with other species."""
         return type(self)(self.wanted, self.log_base)

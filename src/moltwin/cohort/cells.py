@@ -45,7 +45,7 @@ _STAGE = re.compile(
 _BETWEEN = re.compile(r" ?[-/\N{EN DASH}] ?| (?:to|or) ")
 _LETTER_STEP = 0.2  # IIA and IIB lie between II and III
 _NUMBER = re.compile(
-    r"(?:[<>]=?|[≤≥])? ?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?)(?: ?%)?"
+    r"(?:[<>]=?|[≤≥])? ?([-+]?(?:\d++\.?\d*|\.\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?)(?: ?%)?"
 )
 _SHORT_NUMBER = re.compile(r"(?=.{1,15}$)[-+]?\d*\.?\d+")
 _NUMBER_WITH_EXTRAS = re.compile(

@@ -23,7 +23,7 @@ _KNOWN = {
 }
 _CHAIN = re.compile(
     r"(?P<mark>[OP]-|[mdt])?C?(?P<carbons>\d{1,2}):(?P<bonds>\d{1,2})(?P<ether>[ep])?"
-    r"(?:\((?:\d+[EZ]?,?)+\))?(?P<oxygen>;\d?O\d?|;\d)?"
+    r"(?:\((?:\d++[EZ]?,?)+\))?(?P<oxygen>;\d?O\d?|;\d)?"
 )
 _NAME = re.compile(
     rf"(?P<prefix>lyso|plasm[ae]nyl)?[- ]?(?P<class>{'|'.join(sorted(_KNOWN, reverse=True))})"

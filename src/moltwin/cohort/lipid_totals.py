@@ -71,6 +71,10 @@ def summed(table: pd.DataFrame, totals: Totals) -> pd.DataFrame:
     return pd.concat([given, _sums(table, totals)[totals.added]], axis="columns")
 
 
+def derived_names(species: list[str]) -> set[str]:
+    return set(_derived(np.empty((0, len(species))), species))
+
+
 def _sums(table: pd.DataFrame, totals: Totals) -> pd.DataFrame:
     """Logarithms are undone for summing, and the sums are then logarithms too."""
     values, base = table.reindex(columns=totals.species).to_numpy(dtype=float), totals.log_base

@@ -30,12 +30,14 @@ REASONS = {
     Role.EMPTY: "no values",
 }
 
+_JUDGED_CHARACTERS = 500  # of a name; the patterns below take more than linear time
+
 
 def _words(alternatives: str) -> re.Pattern[str]:
     return re.compile(rf"(^|_)({alternatives})(_|$)")
 
 
-_UNIT = r"time|event|status|ind|cens\w*|months?|mo|days?|weeks?|years?"
+_UNIT = r"time|event|status|ind|cens[^\W_]*|months?|mo|days?|weeks?|years?"
 _ENDPOINT = r"os|[a-z]{1,3}fs|pfi|dfi|dss|css|bcss|tt[edfpr]"
 _OUTCOME_WORD = (
     r"surviv(al|ed|ors?)|surv|deaths?|dead|died|deceased|alive|mortality|outcome"
@@ -47,7 +49,8 @@ _QUALIFIER = (
 )
 # Safe even in a table of genes or pathways, where TTR, EFS and CELL_DEATH are no outcomes.
 _CERTAIN_OUTCOME = re.compile(
-    rf"(({_QUALIFIER})_)*({_OUTCOME_WORD}|event|status)(_({_OUTCOME_WORD}|{_QUALIFIER}))*"
+    rf"(({_QUALIFIER})_)*({_OUTCOME_WORD}|event|status)"
+    rf"(_({_OUTCOME_WORD}|{_QUALIFIER}|cens\w*)(?=_|$))*+"
     rf"|({_ENDPOINT}|surv|fu)(_({_UNIT}|\d+[my]|group|class)|time|event|status|months|days)"
     rf"(_({_QUALIFIER}))*"
     rf"|time(_({_UNIT}))?|os|[pdr]fs|[pd]fi|dss|vitalstatus|fustat|label|class|target"
@@ -119,12 +122,12 @@ _DATE = re.compile(
 
 def is_outcome_name(name: str) -> bool:
     """Whether it can only be an outcome's, even among genes."""
-    return bool(_CERTAIN_OUTCOME.fullmatch(plain(name)))
+    return bool(_CERTAIN_OUTCOME.fullmatch(plain(name[:_JUDGED_CHARACTERS])))
 
 
 def role_by_name(words: str) -> Role | None:
     """The role that bars a column of this plain name from predicting, if any."""
-    words = _SOUNDS_CLINICAL.sub("_biology_", words).strip("_")
+    words = _SOUNDS_CLINICAL.sub("_biology_", words[:_JUDGED_CHARACTERS]).strip("_")
     earlier = _BEFORE_TIME_ZERO.search(words)
     if _OF_A_RELATIVE.search(words):
         return None
@@ -141,7 +144,7 @@ def role_by_name(words: str) -> Role | None:
 
 def role_of(name: str, column: pd.Series) -> Role:
     """Judge a column by its name and the look of its values, never by the outcome."""
-    words = plain(name)
+    words = plain(name[:_JUDGED_CHARACTERS])
     known = column.dropna()
     if not cells.is_numeric(known):
         known = cells.categories(known).loc[lambda texts: texts != ""]

@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from moltwin.downloads.checks import Malformed, checked_gzip, require_room
 from moltwin.errors import some
+from moltwin.readers.text import is_possible_name
 
 MAX_MEMBERS = 20_000
 
@@ -30,6 +31,8 @@ def archive_files(archive: Path) -> set[PurePosixPath]:
                 raise tarfile.ReadError
         except tarfile.TarError:
             raise Malformed("the archive is cut short or damaged") from None
+    if both := files.intersection(folder for file in files for folder in file.parents):
+        raise Malformed(f"the archive holds {some(both)} as both a file and a folder")
     return files
 
 
@@ -39,6 +42,8 @@ def _checked_name(member: tarfile.TarInfo) -> PurePosixPath:
         raise Malformed(f"the archive would write {some([member.name])}, outside its folder")
     if not (member.isfile() or member.isdir()):
         raise Malformed(f"{some([member.name])} in the archive is a link or a device, not a file")
+    if (member.isfile() and not name.parts) or not is_possible_name(member.name):
+        raise Malformed(f"no file can be called {some([member.name])}, as one in the archive is")
     return PurePosixPath(member.name)
 
 

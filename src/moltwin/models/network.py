@@ -39,6 +39,7 @@ class NetworkRule:
     importance: Floats
 
     def check(self) -> None:
+        require(all(bias.ndim == 1 for bias in self.biases), "biases")
         widths = [len(self.columns), *map(len, self.biases)]
         shapes = [matrix.shape for matrix in self.weights]
         require(shapes == list(pairwise(widths)) and widths[-1] == 1, "layers")

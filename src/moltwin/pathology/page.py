@@ -15,6 +15,7 @@ FINAL: tuple[Kind, ...] = ("diagnosis", "addendum")
 GROSS: tuple[Kind, ...] = ("gross",)
 
 _BREAK = re.compile(r"([.\n\r\t\f\v][\s.]*|  [\s.]*)")
+_NO_WORD = re.compile(r"[A-Za-z]{200,}")  # on which the fields' patterns would take very long
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _SIGNS = dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212\u2022\u25cf", "-") | {
     "\xd7": "x", "\xb7": ".", "\u2264": "<", "\u2265": ">", "\u2044": "/", "\u2028": "\n",
@@ -48,6 +49,7 @@ class Page:
         plain = without_unticked(original).replace("_", " ")
         if not plain.isascii():
             plain = _NOT_ASCII.sub(lambda sign: _in_ascii(sign[0]), plain)
+        plain = _NO_WORD.sub(lambda letters: " " * len(letters[0]), plain)
         self.cased, self._starts, self._origins = _joined(with_digits(plain))
         self.text = mended(self.cased.lower())
         self.sections = find_sections(self.cased, self.text)

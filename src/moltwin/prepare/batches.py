@@ -30,7 +30,8 @@ class BatchEffects:
 
     def check(self) -> None:
         require(self.factor.shape == self.shift.shape, "batch effects")
-        require(self.factor.shape[1:] == (len(set(self.batches)),), "batches")
+        require(self.factor.shape[1:] == (len(self.batches),), "batches")
+        require(len(set(self.batches)) == len(self.batches), "batches")
 
     def take(self, positions: Indices | slice) -> Self:
         return replace(self, factor=self.factor[positions], shift=self.shift[positions])

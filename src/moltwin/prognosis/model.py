@@ -82,6 +82,7 @@ class Model:
         require(np.array_equal(self.rule.columns, np.arange(width)), "number of features")
         sources = {source for name, a in self.inputs.items() for source in columns_needed(name, a)}
         require(self.totals.keys() <= sources, "lipid totals")
+        require(isinstance(self.details.get("landmark"), int | float | None), "landmark")
 
     def __repr__(self) -> str:
         return f"Model({self.name} on {'+'.join(self.inputs) or 'no features'}: {self.predicts})"

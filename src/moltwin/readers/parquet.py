@@ -15,10 +15,12 @@ from moltwin.readers.source import TOP_LINES, Source, cell_text
 from moltwin.readers.text import MAX_BYTES
 
 _TOP_CELLS = 200_000
+# Beside Arrow's own errors, those from following the notes that pandas leaves in the file.
+_DAMAGE = (pa.ArrowException, OSError, ValueError, LookupError, TypeError, AttributeError)
 
 
 def open_parquet(path: Path) -> Source:
-    table = _read(path)
+    table = read_parquet(path)
     header = [cell_text(name).strip() for name in table.columns]
     if not any(header):
         raise InputError(f"{path} has no named columns. Add them, or remove it.")
@@ -41,16 +43,18 @@ def open_parquet(path: Path) -> Source:
     return Source(str(path), Layout(",", header, [[*map(cell_text, row)] for row in top]), load)
 
 
-def _read(path: Path) -> pd.DataFrame:
+def read_parquet(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
     try:
         with pq.ParquetFile(path) as file:
             facts = file.metadata
-            check_size(facts.num_rows, facts.num_columns, path)
+            check_size(facts.num_rows, len(columns or ()) or facts.num_columns, path)
             groups = map(facts.row_group, range(facts.num_row_groups))
             if sum(group.total_byte_size for group in groups) > MAX_BYTES:
                 raise too_large(path, f"{MAX_BYTES >> 30} GB, unpacked")
-            table: pd.DataFrame = file.read().to_pandas(self_destruct=True)
-    except (pa.ArrowException, OSError) as error:
+            table: pd.DataFrame = file.read(columns).to_pandas(self_destruct=True)
+    except InputError:
+        raise
+    except _DAMAGE as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path} is damaged or not Parquet ({cause}). Copy it again.") from error
     if table.index.names == [None] and table.index.dtype.kind == "i":

@@ -34,7 +34,7 @@ _SAMPLE_TYPES = {
     **dict.fromkeys((6, 7), "metastasis"),
     **dict.fromkeys(range(10, 20), NORMAL),
 }
-_WITH_TISSUE = re.compile(r"(.+) \((.+)\)")  # as from a row of tissues above the header
+_WITH_TISSUE = re.compile(r"(?=.*\)$)(.+) \((.+)\)")  # as from a row of tissues above the header
 _PREFERENCE = {"primary": 0, "recurrence": 2, "metastasis": 3, "blood": 4}
 _UNSTATED = 1
 _KNOWN = (*_PREFERENCE, NORMAL, NO_PATIENTS)

@@ -16,6 +16,8 @@ from moltwin.readers.grid import Grid, check_size, misaligned
 
 _BLOCK = 2**20  # characters; small enough to stay in the processor's cache
 _LONGEST_QUOTE = 2**23
+# A written cell takes a byte at least. Short lines below a vast header would fill the memory.
+_FREE_CELLS, _CELLS_PER_BYTE = 2**25, 16
 
 
 def read_grid(
@@ -72,7 +74,7 @@ class _Scanner:
         self.codes: list[Indices] = []
         self.words: list[Any] = []
         self.examples: dict[int, list[tuple[int, str]]] = {SURE: [], DOUBTFUL: []}
-        self.n_rows = self.n_words = 0
+        self.n_rows = self.n_words = self.n_bytes = 0
 
     def add(self, block: bytes, limit: int | None) -> tuple[bytes, int]:
         """Returns what is left of the block, and the kernel's fault."""
@@ -95,12 +97,15 @@ class _Scanner:
         facts[:, LINE] += self.line
         self.facts.append(facts[:rows])
         self.n_rows, self.line = self.n_rows + rows, self.line + lines
+        self.n_bytes += done
         return block[done:], fault
 
     def _room(self, rows: int, n_bytes: int) -> Floats:
         total = self.n_rows + rows
         check_size(self.line + rows, 0, self.place)
         check_size(total, self.width, self.place)
+        if total * self.width > _FREE_CELLS + _CELLS_PER_BYTE * (self.n_bytes + n_bytes):
+            raise misaligned(self.place, f"most lines have far fewer than {self.width:,} cells")
         self.numbers.resize((total, self.width), refcheck=False)  # in place, with no copy
         if n_bytes > len(self.pool):  # a text takes two bytes at least
             self.pool = np.empty(2 * n_bytes, np.uint8)

@@ -49,7 +49,7 @@ _FEATURE_HEADING = re.compile(
 )
 _FEATURE = re.compile(
     r"ENS[A-Z]*[GTP]\d{11}.*|cg\d{8}|\w+_at|ILMN_\d+|hsa-.+|A1BG|A2M|TP53|KRAS|SMAD4|CDKN2A|EGFR"
-    r"|MYC|ACTB|GAPDH|GATA6|(ZNF|SLC|ABC[A-G]|COL|KRT)\d+\w*"
+    r"|MYC|ACTB|GAPDH|GATA6|(ZNF|SLC|ABC[A-G]|COL|KRT)\d\w*"
 )
 _PROGRAM_COLUMNS = {
     "kallisto": ("target_id", "eff_length", "est_counts"),

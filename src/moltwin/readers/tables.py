@@ -16,7 +16,7 @@ from moltwin.errors import InputError, some, unknown_name
 from moltwin.readers import margins
 from moltwin.readers.decimals import Notation, settle
 from moltwin.readers.delimited import open_delimited
-from moltwin.readers.grid import Grid
+from moltwin.readers.grid import MAX_ROWS, Grid
 from moltwin.readers.source import Source
 from moltwin.readers.values import Values
 from moltwin.readers.workbook import open_sheet, table_sheets
@@ -171,8 +171,8 @@ def open_table(
     """
     if decimal not in (None, ".", ","):
         raise unknown_name("decimal mark", str(decimal), ".,", str(path))
-    if header_row is not None and header_row < 1:
-        raise InputError(f"{path}: header_row counts from 1. Correct it.")
+    if header_row is not None and not 1 <= header_row <= MAX_ROWS:
+        raise InputError(f"{path}: header_row counts from 1, to {MAX_ROWS:,}. Correct it.")
     suffix = path.suffix.lower()
     if suffix in _WORKBOOK_SUFFIXES:
         source = open_sheet(path, sheet=sheet, header_row=header_row, mark=decimal or ".")

@@ -59,6 +59,12 @@ class _Limited(io.RawIOBase):
         return len(data)
 
 
+def is_possible_name(written: str) -> bool:
+    """Whether a path that one file gives for another is one that a system could look up."""
+    name = written.encode(errors="replace")
+    return b"\0" not in name and len(name) <= 1000 and max(map(len, name.split(b"/"))) <= 255
+
+
 @contextmanager
 def open_binary(path: Path) -> Iterator[BinaryIO]:
     """The file's bytes, unpacked if its name says gzip. The stream cannot seek."""
@@ -67,7 +73,7 @@ def open_binary(path: Path) -> Iterator[BinaryIO]:
             yield stream
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise InputError(f"{path} is truncated or not gzip ({error}). Copy it again.") from error
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+    except OSError as error:
         if error.filename != str(path):
             raise
         raise InputError(f"{path} cannot be opened ({error.strerror}). Check the path.") from error
@@ -79,7 +85,7 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
     with open_binary(path) as stream:
         try:
             text = io.TextIOWrapper(stream, encoding or "utf-8-sig")
-        except LookupError:
+        except (LookupError, ValueError):
             usual = ("utf-8", "utf-16", "cp1252", "latin-1", "mac-roman")
             raise unknown_name("encoding", str(encoding), usual, str(path)) from None
         try:
@@ -163,6 +169,8 @@ def read_matrix(
     header = _header(path, skip, separator)
     while len(header) > labels and not header[-1]:
         header.pop()
+    if len(header) < labels:
+        raise misaligned(path, f"line {skip + 1} has {len(header)} cells, not {labels} or more")
     is_label = np.arange(len(header)) < labels
     with open_text(path) as stream:
         grid = read_grid(

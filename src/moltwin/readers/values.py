@@ -14,7 +14,7 @@ from moltwin.readers.source import cell_text
 from moltwin.storage.tables import unguarded
 
 _PLAIN_NUMBER = re.compile(
-    r"[-+]?((?!0\d)\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.I | re.A
+    r"[-+]?((?!0\d)\d++\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.I | re.A
 )
 _NUMERIC_SHARE = 0.7
 _NARROW = 500  # a wider table stays one block of floats

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile
 
 from python_calamine import (
@@ -34,7 +35,10 @@ _PROSE = re.compile(
     r"read_?me|notes?|about|info|cover|contents|instructions|legend|key|code_?book"
     r"|(data_)?dictionary|change_?log|licen[cs]e"
 )
-_DAMAGE = (CalamineError, BadZipFile, ParseError, zlib.error, EOFError, OSError, RuntimeError)
+_DAMAGE = (
+    CalamineError, BadZipFile, ParseError, ExpatError, zlib.error, EOFError, OSError, RuntimeError,
+    LookupError, ValueError,
+)  # fmt: skip
 
 
 def table_sheets(path: Path) -> list[str]:
@@ -114,6 +118,8 @@ def _opened(path: Path) -> Iterator[CalamineWorkbook]:
         with path.open("rb") as file:  # judged by its content, since `.xls` often names an `.xlsx`
             book = CalamineWorkbook.from_filelike(file)
         yield book
+    except InputError:
+        raise
     except _DAMAGE as error:
         raise InputError(
             f"{path} cannot be read as a workbook ({error}). Open it in a spreadsheet and save it "

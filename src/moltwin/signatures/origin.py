@@ -19,6 +19,9 @@ FORMAT_VERSION = 1
 _TOKEN = re.compile(r"moltwin-origin-(\d+):([\w=-]*)")
 _LONGEST_CELL = 32_000  # what a spreadsheet holds
 _MOST_BYTES = 10_000_000
+_DAMAGE = (
+    ValueError, TypeError, LookupError, OverflowError, AttributeError, RecursionError, zlib.error,
+)  # fmt: skip
 
 
 def as_token(seen: Seen) -> str:
@@ -35,7 +38,7 @@ def read_origins(path: Path) -> list[Seen]:
         tokens = dict.fromkeys(token for line in stream for token in _TOKEN.findall(line))
     try:
         return [_from_token(int(version), packed) for version, packed in tokens]
-    except (ValueError, TypeError, LookupError, OverflowError, zlib.error) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{path}: the record of the patients that it was derived from is damaged, or from a "
             "newer moltwin. Use the file as it was written, or empty its second column."

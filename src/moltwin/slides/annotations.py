@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -32,7 +33,9 @@ _DETECTION = re.compile(r"detection|cell", re.IGNORECASE)
 def read_drawing(path: Path) -> Drawing:
     """Every outline that has an area."""
     with open_binary(path) as stream:
-        content = stream.read(MOST_BYTES + 1)
+        # In pieces, since `read` sets aside all that it is asked for.
+        pieces = iter(lambda: stream.read(2**20), b"")
+        content = b"".join(islice(pieces, (MOST_BYTES >> 20) + 1))
     if len(content) > MOST_BYTES:
         raise too_large(path, f"{MOST_BYTES >> 30} GB")
     is_xml = path.suffix.lower() == ".xml"
@@ -41,7 +44,8 @@ def read_drawing(path: Path) -> Drawing:
             return _imagescope(ElementTree.fromstring(content.strip()))
         return Drawing(list(_geojson(json.loads(content))))
     except (
-        SyntaxError, ValueError, LookupError, TypeError, AttributeError, RecursionError
+        SyntaxError, ValueError, LookupError, TypeError, AttributeError, RecursionError,
+        OverflowError,
     ) as error:  # fmt: skip
         kind = "ImageScope XML" if is_xml else "GeoJSON"
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
@@ -82,7 +86,7 @@ def read_detections(path: Path) -> Drawing:
 
 def _ring(points: Any) -> Floats:
     ring = np.array(points, dtype=float)[:, :2]
-    if ring.shape[1] < 2 or not (np.abs(ring) < _FURTHEST).all():
+    if ring.shape[1:] != (2,) or not (np.abs(ring) < _FURTHEST).all():
         raise ValueError("a point is not a place on a slide")
     return ring
 

@@ -5,6 +5,7 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,13 @@ from moltwin.version import __version__
 FORMAT = "moltwin-model"
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 2 << 30
+MAX_MANIFEST_BYTES = 128 << 20  # as Python objects, JSON takes up to twenty times its size
 
 _MANIFEST = "manifest.json"
+_PACKINGS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, LookupError, TypeError,
-    AttributeError, RuntimeError, MemoryError,
+    AttributeError, RuntimeError, MemoryError, ArithmeticError, SyntaxError, TokenError,
 )  # fmt: skip
 
 
@@ -46,6 +49,12 @@ def write_archive(content: object, path: Path, *, overwrite: bool) -> None:
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
 
 
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more than its stated size is unpacked, which `ZipFile.read` does not see to."""
+    with archive.open(name) as stream:
+        return stream.read(archive.getinfo(name).file_size)
+
+
 def read_archive(path: Path) -> object:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Give the .mtw file that `fit` wrote.")
@@ -54,7 +63,11 @@ def read_archive(path: Path) -> object:
             unpacked = sum(member.file_size for member in archive.infolist())
             if unpacked > MAX_UNPACKED_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB")
-            manifest = json.loads(archive.read(_MANIFEST))
+            if archive.getinfo(_MANIFEST).file_size > MAX_MANIFEST_BYTES:
+                raise ValueError(f"its manifest is over {MAX_MANIFEST_BYTES >> 20} MiB")
+            # Other methods unpack without regard to the size that a member states.
+            require(all(m.compress_type in _PACKINGS for m in archive.infolist()), "compression")
+            manifest = json.loads(_member(archive, _MANIFEST))
             require(manifest["format"] == FORMAT, "format name")
             if manifest["version"] > FORMAT_VERSION:
                 raise InputError(
@@ -66,8 +79,8 @@ def read_archive(path: Path) -> object:
             def read_array(number: int) -> NDArray[Any]:
                 name = f"arrays/{number}.npy"
                 unread.remove(name)  # reading one array many times would defeat the size limit
-                array = np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
-                return np.ascontiguousarray(array)
+                content = io.BytesIO(_member(archive, name))
+                return np.ascontiguousarray(np.lib.format.read_array(content, allow_pickle=False))
 
             return decode(manifest["content"], read_array)
     except InputError:

@@ -10,17 +10,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, astuple
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
+from pydantic import BaseModel
 
 from moltwin.cohort import Analyte, Cohort
-from moltwin.cohort.analyte import Totals, kind_from_name
+from moltwin.cohort.analyte import Scale, Totals, kind_from_name
 from moltwin.cohort.cells import is_numeric
 from moltwin.cohort.omissions import Omission
+from moltwin.cohort.question import Question
 from moltwin.cohort.tables import merged
 from moltwin.errors import InputError
 from moltwin.files import refuse_to_replace, replacing
+from moltwin.storage import hdf5
 
 FORMAT_VERSION = 1
 _KEY = "moltwin"
@@ -36,17 +39,34 @@ def _mudata() -> Iterator[Any]:
         yield mudata
 
 
+class _Stored(BaseModel):
+    """What a file from another tool lacks has its default."""
+
+    patients: list[str] | None = None
+    kinds: dict[str, str] = {}
+    scales: dict[str, Scale | None] = {}
+    absent_is_zero: list[str] = []
+    absent_is_missing: list[str] = []
+    totals: dict[str, Totals] = {}
+    roles: dict[str, str] = {}
+    question: dict[str, str | int | float | list[str] | None] = {}
+    notes: list[str] = []
+    omissions: list[tuple[Any, str, tuple[str, ...], str]] = []
+    simulated: bool = False
+
+
 def read_h5mu(path: Path) -> Cohort:
-    with _mudata() as mudata:
-        try:
-            data = mudata.read_h5mu(path)
-            stored = json.loads(data.uns.get(_KEY, "{}"))
-        except (OSError, ValueError, KeyError) as error:
-            raise InputError(
-                f"{path} is truncated or not a MuData file ({error}). Copy or export it again."
-            ) from error
-    if stored.get("version", 1) > FORMAT_VERSION:
-        raise InputError(f"{path} was written by a newer moltwin. Upgrade moltwin.")
+    with hdf5.opened(path, "a MuData"), _mudata() as mudata:
+        data = mudata.read_h5mu(path)
+        stored = json.loads(data.uns.get(_KEY, "{}"))
+        if stored.get("version", 1) > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a newer moltwin. Upgrade moltwin.")
+        return _cohort(data, _Stored.model_validate(stored), path)
+
+
+def _cohort(data: Any, stored: _Stored, path: Path) -> Cohort:
+    for totals in stored.totals.values():
+        totals.check()
     clinical = data.obs
     analytes = {}
     for name, modality in data.mod.items():
@@ -54,37 +74,35 @@ def read_h5mu(path: Path) -> Cohort:
         clinical = clinical.drop(columns=[f"{name}:{c}" for c in modality.obs], errors="ignore")
         own = modality.obs
         if modality.n_vars and modality.X is not None:
-            kind = stored.get("kinds", {}).get(name, kind_from_name(name))
+            kind = stored.kinds.get(name, kind_from_name(name))
             normal = modality.uns.get("normal")
-            table = modality.to_df()
+            values = hdf5.dense(modality.X, modality.shape, path)
+            table = pd.DataFrame(values, modality.obs_names, modality.var_names)
             if name.casefold() == "clinical":
                 own = own.join(table[table.columns.difference(own.columns)])
             else:
                 normal = None if normal is None else normal.T
-                scale, place = stored.get("scales", {}).get(name), f"{path}, modality {name!r}"
+                scale, place = stored.scales.get(name), f"{path}, modality {name!r}"
                 analytes[name] = Analyte(
                     table,
                     kind,
                     normal,
                     place,
                     scale=scale,
-                    absent_is_zero=name in stored.get("absent_is_zero", ()),
-                    absent_is_missing=name in stored.get("absent_is_missing", ()),
-                    totals=Totals(**stored.get("totals", {}).get(name, {})),
+                    absent_is_zero=name in stored.absent_is_zero,
+                    absent_is_missing=name in stored.absent_is_missing,
+                    totals=stored.totals.get(name, Totals()),
                 )
         clinical = merged(clinical, own[~own.index.duplicated()], f"{path}, modality {name!r}")
     return Cohort(
-        clinical.loc[stored.get("patients", slice(None))],
+        clinical if stored.patients is None else clinical.loc[stored.patients],
         analytes,
-        roles=stored.get("roles"),
-        question=stored.get("question"),
-        notes=stored.get("notes", ()),
-        omissions=[
-            Omission(what, place, tuple(names), reason)
-            for what, place, names, reason in stored.get("omissions", ())
-        ],
+        roles=stored.roles,
+        question=cast(Question, stored.question),
+        notes=stored.notes,
+        omissions=[Omission(*fields) for fields in stored.omissions],
         source=str(path),
-        simulated=stored.get("simulated", False),
+        simulated=stored.simulated,
     )
 
 

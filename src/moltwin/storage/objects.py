@@ -3,6 +3,7 @@
 import dataclasses
 import types
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -12,6 +13,9 @@ T = TypeVar("T")
 
 _CLASSES: dict[str, type] = {}
 _NAMES: dict[type, str] = {}
+_LONGEST_EMPTY = 10**7  # an array of no values costs a file nothing, whatever its other length
+_LARGEST = 1e150  # whose square is finite
+_hints = cache(get_type_hints)
 
 
 def storable(name: str) -> Callable[[type[T]], type[T]]:
@@ -56,16 +60,21 @@ def decode(value: Any, read_array: Callable[[int], NDArray[Any]]) -> Any:
     if isinstance(value, list):
         return [decode(item, read_array) for item in value]
     if not isinstance(value, dict):
+        require(not isinstance(value, int | float) or abs(value) < _LARGEST, "number")
+        if isinstance(value, str):
+            value.encode()  # JSON can spell half a character, which could not be printed
         return value
     if "array" in value:
-        return read_array(value["array"])
+        array = read_array(value["array"])
+        require(array.size or max(array.shape) <= _LONGEST_EMPTY, "shape")
+        return array
     if "mapping" in value:
         return {key: decode(item, read_array) for key, item in value["mapping"].items()}
     if value["type"] not in _CLASSES:
         raise ValueError(f"it holds a {value['type']!r}, which this installation does not know")
     cls = _CLASSES[value["type"]]
     fields = {name: decode(item, read_array) for name, item in value["fields"].items()}
-    hints = get_type_hints(cls)
+    hints = _hints(cls)
     for name, field in fields.items():
         require(_conforms(field, hints[name]), f"type of {name}")
     restored = cls(**fields)
@@ -87,5 +96,8 @@ def _conforms(value: Any, hint: Any) -> bool:
     if origin is types.UnionType:
         return any(_conforms(value, option) for option in arguments)
     if getattr(hint, "_is_protocol", False):
-        return type(value) in _NAMES
+        members = {name for name in dir(hint) if not name.startswith("_")}
+        return type(value) in _NAMES and members.issubset(dir(value))
+    if hint is int:
+        return isinstance(value, int) and abs(value) < 2**63
     return hint is Any or origin is not None or isinstance(value, hint)

@@ -9,7 +9,7 @@ import pandas as pd
 
 # Spreadsheets may skip blanks before a formula. Text that has a `'` there already gets another.
 _FORMULA = re.compile(r"'*\s*[-=+@\uff0b\uff0d\uff1d\uff20]")
-_HARMLESS = re.compile(r"[-+]+|[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_HARMLESS = re.compile(r"[-+]+|[-+](\d++\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def _inert(value: Any) -> Any:

@@ -93,6 +93,7 @@ class DeepProgRule:
         require(self.importance.shape == self.columns.shape, "importances")
         require(all([coef.shape for coef in m.coef] == widths for m in self.members), "members")
         require(len({len(member.levels) for member in self.members}) <= 1, "groups")
+        require(self.views or not self.members, "members")
         require(all(count > 0 for count in self.failures.values()), "failures")
 
     def _read(self, values: Singles, rows: Indices) -> tuple[list[Floats], Mask]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from moltwin.errors import InputError
+from moltwin.errors import InputError, some
 from moltwin.readers.formats.records import split
 from moltwin.readers.formats.variants import Panels
-from moltwin.readers.text import head, open_text, read_columns
+from moltwin.readers.text import head, is_possible_name, open_text, read_columns
 
 # The role of a file, by a pattern for its meta file's `genetic_alteration_type/datatype/stable_id`,
 # and by one for its usual name after `data_`, for downloads that lack the meta file.
@@ -73,7 +73,7 @@ def _entries(path: Path) -> dict[str, str]:
 
 
 def _inside(folder: Path, path: Path, named_by: Path) -> Path:
-    if "\0" in str(path) or not path.resolve().is_relative_to(folder.resolve()):
+    if not path.resolve().is_relative_to(folder.resolve()):
         raise InputError(
             f"{named_by} leads to {str(path)!r}, outside the study folder. Move the file into it."
         )
@@ -103,6 +103,8 @@ def find_profiles(folder: Path) -> list[Profile]:
     for path in files:
         meta = _entries(path) if _META.fullmatch(path.name) else {}
         if name := meta.get("data_filename"):
+            if not is_possible_name(f"{name}.gz"):
+                raise InputError(f"{path}: no file can be called {some([name])}. Correct it.")
             data = folder / name
             packed = folder / f"{name}.gz"
             _inside(folder, data, path)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from moltwin.errors import InputError, some
+from moltwin.readers.formats.small_tables import is_count
 from moltwin.readers.text import open_text
 
 
@@ -39,7 +40,7 @@ def _numeric(lines: list[str], path: Path) -> dict[str, pd.Series]:
 
 def _categorical(lines: list[str], path: Path) -> pd.Series:
     sizes = lines[0].split() if len(lines) > 2 else []
-    if len(sizes) != 3 or not all(map(str.isdecimal, sizes)) or not lines[1].startswith("#"):
+    if len(sizes) != 3 or not all(map(is_count, sizes)) or not lines[1].startswith("#"):
         raise InputError(
             f"{path} is not a CLS file. It needs a line such as '38 2 1', a line of class names "
             "such as '# ALL AML', and a line with each sample's label."
@@ -54,7 +55,7 @@ def _categorical(lines: list[str], path: Path) -> pd.Series:
     if set(seen) <= set(names):
         return pd.Series(labels)
     # GSEA gives the first name to the first label that appears, and GenePattern to label 0.
-    numbered = all(map(str.isdecimal, seen))
+    numbered = all(map(is_count, seen))
     if len(seen) < len(names) or (numbered and seen != sorted(seen, key=int)):
         raise InputError(
             f"{path}: the labels appear in the order {some(seen)}, so programs disagree on which "

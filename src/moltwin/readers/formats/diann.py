@@ -70,7 +70,9 @@ def _from_report(path: Path, top: Top, q_value: float) -> tuple[pd.DataFrame, pd
     q_values = [name for name in _Q_VALUES if name in header]
     columns = [*_REPORT[:4], *q_values]
     if path.suffix == ".parquet":
-        rows = pd.read_parquet(path, columns=columns).fillna({"Genes": ""})
+        from moltwin.readers.parquet import read_parquet  # slow to import
+
+        rows = read_parquet(path, columns).fillna({"Genes": ""})
     else:
         rows = top.columns(path, columns, numbers=columns[3:], categories=columns[:3])
     rows = rows[(rows[q_values] <= q_value).all(axis="columns") & (rows["Protein.Group"] != "")]

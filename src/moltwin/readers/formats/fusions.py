@@ -108,7 +108,7 @@ def _calls(path: Path, name: str, doubtful: Sequence[str]) -> tuple[pd.DataFrame
 
 def _nearest(genes: str) -> str:
     """For a breakpoint between genes, Arriba writes both with their distances: `A(120),B(3400)`."""
-    around = re.findall(r"([^,()]+)\((\d+)\)", genes)
+    around = re.findall(r"(?<![^,()])([^,()]+)\((\d{1,15})\)", genes)
     return min(around, key=lambda gene: int(gene[1]))[0] if around else genes
 
 

@@ -14,7 +14,8 @@ from moltwin.readers.contents import Assay, Contents, Format
 from moltwin.readers.formats.annotations import placed
 from moltwin.readers.formats.classes import read_classes
 from moltwin.readers.formats.several import together
-from moltwin.readers.formats.small_tables import beside, cells_of, file_stem
+from moltwin.readers.formats.small_tables import beside, cells_of, file_stem, is_count
+from moltwin.readers.grid import misaligned
 from moltwin.readers.margins import are_totals
 from moltwin.readers.text import head, open_text, read_matrix
 
@@ -34,6 +35,7 @@ def read_gct(
     found = {}
     for path in matrices:
         labels, values, described = _matrix(path)
+        labels = labels.loc[:, ~labels.columns.duplicated()]
         column = resolve("column", feature_column or labels.columns[0], labels.columns, str(path))
         values.columns = pd.Index(labels[column].where(labels[column] != "", labels.iloc[:, 0]))
         values = values.rename_axis(columns=None)
@@ -58,7 +60,7 @@ def _matrix(path: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
         genes = named & ~are_totals(list(ids), of_patients=False)
         return labels[genes], values.loc[:, genes], pd.DataFrame(index=values.index)
     sizes = " ".join(top[1]).split()
-    if len(sizes) != _SIZES.get(top[0][0]) or not all(map(str.isdecimal, sizes)):
+    if len(sizes) != _SIZES.get(top[0][0]) or not all(map(is_count, sizes)):
         raise InputError(
             f"{path} must begin with #1.2 and a line with its numbers of rows and samples, or with "
             "#1.3 and those and the numbers of row and column annotations."
@@ -79,6 +81,8 @@ def _matrix(path: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
         labels, values = _below_annotations(path, 3 + n_described, len(header), n_samples)
     else:
         labels, values = read_matrix(path, skip=2, labels=len(header))
+    if len(values) != n_samples:
+        raise misaligned(path, "its header has stray quotes")
     labels = labels.set_axis(header, axis="columns")
     return labels, values.set_axis(names), described.mask(described == _ABSENT)
 

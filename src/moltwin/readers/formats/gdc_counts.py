@@ -65,6 +65,8 @@ def read_gdc_counts(
 
 def _rows(file: Path, column: str, *more: str) -> pd.DataFrame:
     top = top_of(head(file), column)
+    if top.names[0] in (column, *more):
+        raise InputError(f"{file} does not start with the genes' ids. Download it again.")
     columns = [top.names[0], column, *(name for name in more if name in top.names)]
     return top.columns(file, columns, [column]).set_index(columns[0])
 

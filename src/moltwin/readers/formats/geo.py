@@ -23,9 +23,9 @@ _KINDS = {
     "genome variation": "cnv",
 }  # fmt: skip
 _PLATFORM_FILE = re.compile(r"GPL\d+(\D.*)?|GSE\d+_family\.soft.*", re.IGNORECASE)
-_PAIR = re.compile(r"([^:=]*[A-Za-z][^:=]*?)\s*[:=]\s*(.*)")
+_PAIR = re.compile(r"(?=[^:=]*?[A-Za-z])((?:\s*+[^:=\s])++)\s*[:=]\s*+(.*)")
 # A colon that is followed by a space, and outside brackets, as in `status (0: alive, 1: dead): 1`.
-_KEYED = re.compile(r"((?:[^:(\[]|\([^()]*\)|\[[^\[\]]*\])+?)\s*:(?: +|$)(.*)")
+_KEYED = re.compile(r"((?:\s*+(?:[^:(\[\s]|\([^()]*\)|\[[^\[\]]*\]))++)\s*:(?: ++|$)(.*)")
 
 
 def read_geo(

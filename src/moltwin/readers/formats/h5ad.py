@@ -1,7 +1,6 @@
 """AnnData files of bulk samples."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from moltwin.errors import InputError
 from moltwin.readers.contents import Assay, Contents, Format
 from moltwin.readers.formats import annotations
 from moltwin.readers.formats.several import together
-from moltwin.readers.text import MAX_BYTES, too_large
+from moltwin.storage import hdf5
 
 MAX_SAMPLES = 50_000
 
@@ -50,33 +49,19 @@ def read_h5ad(
 
 def _parts(path: Path, layer: str, patient: str | None) -> tuple[pd.DataFrame, pd.DataFrame, Any]:
     """Only what is needed is read, and the matrix only once its size is known to be fit."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the library's, about its own future
-        import h5py
+    with hdf5.opened(path, "an AnnData") as file:
         from anndata.io import read_elem
 
-        try:
-            with h5py.File(path) as file:
-                places = {"X": "X", "raw": "raw/X"}
-                places |= {name: f"layers/{name}" for name in file.get("layers", ())}
-                present = [name for name, place in places.items() if place in file]
-                obs = read_elem(file["obs"])
-                place = places[resolve("layer", layer, present, str(path))]
-                stored = file[place]
-                shape = stored.shape if isinstance(stored, h5py.Dataset) else stored.attrs["shape"]
-                _refuse_cells(obs, patient, path)
-                if 8 * int(shape[0]) * int(shape[1]) > MAX_BYTES:
-                    raise too_large(path, f"{MAX_BYTES >> 30} GB as a full matrix")
-                var = read_elem(file["raw/var" if place == "raw/X" else "var"])
-                matrix = read_elem(stored).astype(np.float64, copy=False)
-        except InputError:
-            raise
-        except (OSError, ValueError, KeyError, AttributeError, TypeError) as error:
-            raise InputError(
-                f"{path} is truncated or not an AnnData file ({error}). Copy it again, or save it "
-                "with anndata 0.8 or later."
-            ) from error
-    return obs, var, matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+        places = {"X": "X", "raw": "raw/X"}
+        places |= {name: f"layers/{name}" for name in file.get("layers", ())}
+        present = [name for name, place in places.items() if place in file]
+        obs = read_elem(file["obs"])
+        place = places[resolve("layer", layer, present, str(path))]
+        _refuse_cells(obs, patient, path)
+        var = read_elem(file["raw/var" if place == "raw/X" else "var"])
+        hdf5.require_room(shape := (len(obs.index), len(var.index)), path)
+        matrix = hdf5.dense(read_elem(file[place]), shape, path)
+        return obs, var, matrix.astype(np.float64, copy=False)
 
 
 def _refuse_cells(obs: pd.DataFrame, patient: str | None, path: Path) -> None:

@@ -12,7 +12,7 @@ from moltwin.readers.contents import Assay, Contents
 from moltwin.readers.formats.small_tables import features_left_out
 from moltwin.readers.margins import are_totals
 
-_RUN_SUFFIX = re.compile(r"(\.(raw|d|dia|mzml|mzxml|wiff2?|scan|gz|osw|tsv))+$", re.IGNORECASE)
+_RUN_SUFFIX = re.compile(r"(\.(raw|d|dia|mzml|mzxml|wiff2?|scan|gz|osw|tsv)){1,9}$", re.IGNORECASE)
 _DECOY = r"(?i)(?:\d+/)?(?:decoy_|rev_|reverse_)"
 _CONTAMINANT = r"(?i)(?:\d+/)?(?:(?:sp\|)?(?:con_|cont_|contam_|crap-)|irt(?:_|$|-kit))"
 CONTAMINANT = "a contaminant; `contaminants` keeps it"

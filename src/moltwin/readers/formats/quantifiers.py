@@ -18,6 +18,7 @@ _KALLISTO = ("target_id", "est_counts", "eff_length")
 _SALMON = ("Name", "NumReads", "EffectiveLength")
 _VERSION = r"^(ENS[A-Z]*\d+|[NX][MR]_\d+)\.\d+"
 _SYMBOL_HEADER = re.compile(r".*(gene.?name|symbol|ext.?gene).*", re.IGNORECASE)
+_MOST_COLUMNS = 100  # of a table of transcripts, that are searched
 _GENCODE_SYMBOL = 5  # transcript|gene|havana gene|havana transcript|transcript name|gene name|...
 
 
@@ -79,7 +80,7 @@ def _genes_in(path: Path, transcripts: pd.Series) -> pd.Series:
         return ids.str.replace(_VERSION, r"\1", regex=True)
 
     with open_text(path) as stream:
-        table = pd.DataFrame(rows_of(stream, path)).fillna("")
+        table = pd.DataFrame(row[:_MOST_COLUMNS] for row in rows_of(stream, path)).fillna("")
     if table.shape[1] < 2:
         raise InputError(f"{path} needs two columns: transcripts, and their genes.")
     wanted = unversioned(transcripts)

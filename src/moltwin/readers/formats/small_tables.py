@@ -107,6 +107,11 @@ def text_table(lines: Iterable[str], place: object) -> pd.DataFrame:
     return pd.DataFrame([row[:width] for row in rows], columns=header[:width], dtype=object)
 
 
+def is_count(text: str) -> bool:
+    """Whether it is a whole number, and short enough to be exact as a float."""
+    return text.isdecimal() and len(text) <= 15
+
+
 def file_stem(path: Path) -> str:
     """`rna` for `rna.txt.gz`."""
     return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem

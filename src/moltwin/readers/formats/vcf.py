@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -17,6 +18,7 @@ from moltwin.readers.contents import Contents, Format
 from moltwin.readers.formats.call_files import is_placeholder, samples_of_files
 from moltwin.readers.formats.effects import effects
 from moltwin.readers.formats.records import stacked
+from moltwin.readers.formats.small_tables import is_count
 from moltwin.readers.formats.variants import CALL_FIELDS, Counting, Panels, count_variants, fails
 from moltwin.readers.formats.vcf_annotations import Annotator, find_annotator, info_value
 from moltwin.readers.text import open_text
@@ -143,7 +145,7 @@ def _file_calls(
         if not line.strip():
             continue
         cells = line.split("\t")
-        if len(cells) < layout.width or not cells[1].isdecimal():
+        if len(cells) < layout.width or not is_count(cells[1]):
             raise InputError(
                 f"{path}, line {number}: this is not a record of {layout.width} columns with a "
                 "position in the second. If the file was cut short, copy it again."
@@ -200,7 +202,7 @@ def _fields(cells: list[str], column: int) -> dict[str, str]:
 
 def _alleles(fields: dict[str, str]) -> set[int]:
     alleles = fields.get("GT", "").replace("|", "/").split("/")
-    return {int(allele) for allele in alleles if allele.isdecimal()}
+    return {int(allele) for allele in alleles if is_count(allele)}
 
 
 def _is_called_anyway(fields: dict[str, str], info: str) -> bool:
@@ -210,11 +212,14 @@ def _is_called_anyway(fields: dict[str, str], info: str) -> bool:
 
 def _trimmed(position: int, ref: str, alt: str) -> tuple[int, str, str]:
     """Without the bases that both share, so that callers' padding does not make two variants."""
-    while ref and alt and ref[-1] == alt[-1]:
-        ref, alt = ref[:-1], alt[:-1]
-    while ref and alt and ref[0] == alt[0]:
-        position, ref, alt = position + 1, ref[1:], alt[1:]
-    return position, ref, alt
+    end = _n_shared(ref[::-1], alt[::-1])
+    ref, alt = ref[: len(ref) - end], alt[: len(alt) - end]
+    start = _n_shared(ref, alt)
+    return position + start, ref[start:], alt[start:]
+
+
+def _n_shared(first: str, second: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, first, second)))
 
 
 def _recognises(path: Path, lines: Sequence[str]) -> bool:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from moltwin.readers.formats.small_tables import is_count
+
 # From a record's INFO, REF and ALTs to (the number of an ALT, from 1; gene; effect).
 Annotator = Callable[[str, str, Sequence[str]], Iterator[tuple[int, str, str]]]
 
@@ -16,7 +18,7 @@ def find_annotator(header: Sequence[str]) -> Annotator | None:
     """The reader for VEP's, SnpEff's, Funcotator's or ANNOVAR's fields, in that order."""
     described = {match[1]: match[2] for line in header if (match := _INFO.match(line))}
     for key, description in described.items():
-        fields = re.split(r"\s*\|\s*", description.partition("Format:")[2].strip(" '"))
+        fields = [*map(str.strip, description.partition("Format:")[2].strip(" '").split("|"))]
         if "Consequence" in fields and {"SYMBOL", "Gene"} & set(fields):
             return _transcript_reader(key, fields)
     if "ANN" in described:
@@ -48,7 +50,7 @@ def _transcript_reader(key: str, fields: Sequence[str]) -> Annotator:
             cells = [*entry.split("|", last + 1), ""]
             if len(cells) > last + 1:
                 allele, stated, symbol, gene, effect = (cells[place] for place in places)
-                number = int(stated) if stated.isdecimal() else numbers.get(allele, 0)
+                number = int(stated) if is_count(stated) else numbers.get(allele, 0)
                 yield 1 if len(alts) == 1 else number, symbol or gene, effect
 
     return read
