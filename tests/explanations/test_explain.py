@@ -182,7 +182,7 @@ def test_a_model_of_no_features(small, fitted, tmp_path):
     model = replace(fitted("ridge_cox"), inputs={}, rule=no_effect(0.3), scales={})
     result = mt.explain(model, small)
     assert np.allclose(result.total, result.base)
-    assert "No measured feature" in mt.write_explanation_report(result, tmp_path).read_text()
+    assert "No measured feature" in mt.write_report(result, tmp_path).read_text()
 
 
 def test_command(fitted, command, tmp_path):

@@ -95,7 +95,7 @@ def test_validations_of_this_model_alone(model, cohort, elsewhere, command, tmp_
     own, file = mt.fit(cohort, analytes="rna"), tmp_path / "m.mtw"
     own.save(file)
     result = mt.validate(own, {"north": elsewhere, "south": cohort_of(planted_tables(70, seed=2))})
-    mt.write_validation_report(result, folder := tmp_path / "v")
+    mt.write_report(result, folder := tmp_path / "v")
     options = ("--validation", folder, "--seed", "1", "--jobs", "1")
     assert command("card", file, "--out", tmp_path / "c", *options).code == 0
     text = words(tmp_path / "c" / "model_card.html")

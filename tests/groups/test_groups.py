@@ -163,7 +163,7 @@ def test_a_report_is_written_from_what_there_is(parts, tmp_path, case):
     result = mt.describe_groups(cohort, KIND)
     assert result.markers.empty
     assert not result.outcome_p_value < 0.05
-    assert "groups by kind" in mt.write_groups_report(result, tmp_path).read_text(encoding="utf-8")
+    assert "groups by kind" in mt.write_report(result, tmp_path).read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

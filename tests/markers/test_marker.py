@@ -9,9 +9,9 @@ from lifelines import CoxPHFitter
 from lifelines.statistics import logrank_test
 
 import moltwin as mt
+from moltwin import write_report
 from moltwin.markers.analysis import marker
 from moltwin.report.marker_verdict import marker_verdict
-from moltwin.report.markers import write_marker_report
 from tests.conftest import cohort_of, planted_tables, write_folder
 
 
@@ -89,9 +89,7 @@ def test_a_separating_marker_gets_no_hazard_ratio(tables, tmp_path):
     result = marker(cohort_of(tables), "flag")
     assert np.isnan(ratios(result.table)).all()
     assert result.p_value < 0.001
-    assert "hazard ratio is not estimable" in write_marker_report(result, tmp_path).read_text(
-        "utf-8"
-    )
+    assert "hazard ratio is not estimable" in write_report(result, tmp_path).read_text("utf-8")
 
 
 def test_crossing_hazards_are_pointed_out(tables):

@@ -174,20 +174,20 @@ def test_corrections_change_values_and_stage(tmp_path):
 def test_the_review_page_keeps_text_as_text(tmp_path):
     markup = '<script>alert("x")</script>'
     result = mt.extract_reports({markup: REPORT.replace("Three", f"{markup} Three"), "=A1": REPORT})
-    page = mt.write_review_page(result, tmp_path).read_text(encoding="utf-8")
+    page = mt.write_report(result, tmp_path).read_text(encoding="utf-8")
     assert "<script" not in page
     assert '<mark title="Lymphovascular invasion">No lymphovascular invasion</mark>' in page
     assert set(re.findall('href="#(.+?)"', page)) <= set(re.findall('id="(.+?)"', page))
     assert "\n'=A1," in (tmp_path / "reports.csv").read_text(encoding="utf-8")
     with pytest.raises(mt.InputError, match="overwrite"):
-        mt.write_review_page(mt.extract_reports({"P1": REPORT}), tmp_path)
+        mt.write_report(mt.extract_reports({"P1": REPORT}), tmp_path)
 
 
 def test_the_analyte_joins_a_cohort(folder, tables, tmp_path):
     ids = tables["clinical"].index
     texts = {p: REPORT.replace("Three", str(k % 9)) for k, p in enumerate(ids)}
     result = mt.extract_reports(texts)
-    mt.write_review_page(result, tmp_path / "out")
+    mt.write_report(result, tmp_path / "out")
     (tmp_path / "out" / "pathology.csv").rename(folder / "pathology.csv")
     analyte = mt.read(folder).analytes["pathology"]
     assert analyte.kind == "pathology"

@@ -7,11 +7,11 @@ from lifelines import KaplanMeierFitter
 from lifelines.statistics import multivariate_logrank_test
 
 import moltwin as mt
+from moltwin import write_report
 from moltwin.cohort.omissions import Omission
 from moltwin.cohort.outcomes import Survival
 from moltwin.quality.analysis import check_quality
 from moltwin.quality.batches import components, outcome_p_value
-from moltwin.report.quality import write_quality_report
 from moltwin.report.quality_findings import concerns
 from tests.conftest import cohort_of, planted_tables
 
@@ -155,7 +155,7 @@ AWKWARD = {
 @pytest.mark.parametrize("case", AWKWARD)
 def test_awkward_cohorts_get_a_report(case, tmp_path):
     cohort = AWKWARD[case]()
-    write_quality_report(check_quality(cohort), tmp_path)
+    write_report(check_quality(cohort), tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert (summary["patients"], summary["outliers"]) == (len(cohort), [])
     assert summary["analytes"].keys() == cohort.analytes.keys()
@@ -168,7 +168,7 @@ def test_users_text_stays_text(tables, tmp_path):
     tables = {n: t.rename(index={"P000": text}) for n, t in tables.items()}
     tables[f"../{text}"] = tables.pop("rna")
     result = check_quality(cohort_of(tables), batch=text)
-    page = write_quality_report(result, tmp_path / "out").read_text()
+    page = write_report(result, tmp_path / "out").read_text()
     assert "<b>$" not in page
     assert "&lt;b&gt;$" in page
     assert [path.name for path in tmp_path.iterdir()] == ["out"]

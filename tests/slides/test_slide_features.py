@@ -143,7 +143,7 @@ def test_the_close_up_is_of_nuclei_and_not_of_glass(place, monkeypatch):
 
 def test_exported_outlines_read_back_at_another_pixel_size(place):
     result = measured(mpp=0.5, qupath=True)
-    mt.write_slide_report(result, "out")
+    mt.write_report(result, "out")
     again = measured(mpp=0.5, nuclei="out/qupath/P1.png.nuclei.geojson")
     assert again.patients["nuclei"].tolist() == result.patients["nuclei"].tolist()
     assert result.table["area_mean"].item() == pytest.approx(4 * AREA)
@@ -180,7 +180,7 @@ def test_bad_slides_do_not_lose_the_batch(place):
     assert all("is damaged" in why[name] for name in ("torn.svs", "cut.png", "<b>.svs"))
     assert "No stained tissue" in why["blank.png"]
     assert "9 x 9" in why["misfit.png"]
-    assert "<b>" not in mt.write_slide_report(result, "out").read_text(encoding="utf-8")
+    assert "<b>" not in mt.write_report(result, "out").read_text(encoding="utf-8")
 
 
 def test_a_stopped_run_resumes_and_other_results_are_safe(place, command, monkeypatch):

@@ -7,9 +7,9 @@ from scipy.special import expit
 from scipy.stats import t
 from statsmodels.stats.meta_analysis import combine_effects
 
-from moltwin.stats.intervals import Z_95, Interval
+from moltwin.stats.intervals import UNDEFINED, Z_95, Interval
 from moltwin.stats.logistic import logistic
-from moltwin.stats.meta_analysis import UNDEFINED, pool_intervals, random_effects
+from moltwin.stats.meta_analysis import pool_intervals, random_effects
 
 ESTIMATES = np.array([0.1, 0.9, 0.45, -0.2, 0.6, 0.3])
 ERRORS = np.array([0.15, 0.2, 0.1, 0.3, 0.25, 0.12])

@@ -203,7 +203,7 @@ def test_a_derived_analyte_is_covered_by_its_source(cohort, fresh, tmp_path):
     model = mt.fit(cohort.with_derived("pcs", mt.PrincipalComponents("rna", 2)), analytes="pcs")
     result = mt.validate(model, cohort_of(fresh | {"rna": fresh["rna"].iloc[:, :-7]}))
     assert result.cohorts["weight_absent"].item() == pytest.approx(0.1)
-    assert mt.write_validation_report(result, tmp_path).is_file()
+    assert mt.write_report(result, tmp_path).is_file()
 
 
 def test_an_array_model_validates_by_default_where_a_few_genes_are_absent(data):

@@ -11,8 +11,7 @@ from moltwin.arrays import Floats, Mask
 from moltwin.benefit.trial import Trial
 from moltwin.stats.censoring import allow_for_weights, horizon_weights
 from moltwin.stats.cox import cox
-from moltwin.stats.intervals import Z_95, Interval
-from moltwin.stats.meta_analysis import UNDEFINED
+from moltwin.stats.intervals import UNDEFINED, Z_95, Interval
 
 FEWEST = 5  # in a group whose mean is given
 

@@ -1,7 +1,7 @@
 """`correlate`: which features of two analytes move together, and in which gene sets?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,8 +31,8 @@ from moltwin.pathways.gene_sets import GeneSets, locate_genes
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.result import SearchResult
 from moltwin.stats.inference import q_values
+from moltwin.storage.provenance import Result
 from moltwin.tasks import Runner, digest, fingerprint_of
-from moltwin.version import versions
 
 MAX_PAIRS = 10**10
 
@@ -43,7 +43,7 @@ _LOOSE = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Correlation:
+class Correlation(Result):
     """The tables are described in docs/correlate.md.
 
     Attributes
@@ -68,15 +68,9 @@ class Correlation:
     features: pd.DataFrame
     matrix: pd.DataFrame
     passes: pd.DataFrame
-    notes: list[str]
-    simulated: bool
-    settings: dict[str, Any]
-    input_hashes: dict[str, str]
-    fingerprint: str
     genes_of: str | None = None
     enrichment: pd.DataFrame | None = None
     enrichment_by_feature: pd.DataFrame | None = None
-    versions: dict[str, str] = field(default_factory=versions)
 
     @property
     def fdr(self) -> float:
@@ -99,13 +93,12 @@ class Correlation:
 
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
-        names = ("patients", "simulated", "notes", "settings", "versions", "input_hashes")
         return {
             "pairs_tested": self.n_tested,
             "discoveries": self.n_discoveries,
             "analytes": self.linked.to_dict("index"),
             "enriched": None if self.enrichment is None else self.enriched,
-            **{name: getattr(self, name) for name in names},
+            **self._summary_of("patients"),
         }
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from moltwin.stats.groups import GroupTest
+from moltwin.stats.inference import LEVEL
 
-LEVEL = 0.05
 CLEAR_SILHOUETTE = 0.25  # below it, Kaufman and Rousseeuw see no substantial structure
 
 
@@ -77,6 +77,7 @@ class Biology:
         return f"Biology({len(self.enriched)} enriched gene sets, {clusters} clusters)"
 
     def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
         mapped = self.patient_map
         return {
             "collection": self.collection,

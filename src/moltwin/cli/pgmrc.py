@@ -76,9 +76,9 @@ def evaluate(
 ) -> None:
     """Print a PGMRC model's precision, recall and F1 beside a dictionary's, as CSV."""
     from moltwin.pathology import pgmrc
-    from moltwin.report.pgmrc import evaluation_verdict, write_evaluation_report
+    from moltwin.report.pgmrc import evaluation_verdict
 
     result = pgmrc.evaluate(model, annotations, progress=mt.TerminalProgress())
     print_table(result.table, digits=_DIGITS)
-    report = write_evaluation_report(result, out, overwrite=overwrite) if out else None
+    report = mt.write_report(result, out, overwrite=overwrite) if out else None
     tell(evaluation_verdict(result), result.notes, report)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option, Typer, echo
 
+import moltwin as mt
 from moltwin.cli.messages import noted, print_json
 from moltwin.cli.options import (
     OUTCOME,
@@ -76,8 +77,7 @@ def stage(
     Size and node counts overrule --t and --n. Without --mor or --mor-model, both candidates are
     given where the TNMor stage depends on it.
     """
-    from moltwin.report.stage import stage_verdict, write_stage_report
-    from moltwin.staging.stage import stage as derive
+    from moltwin.report.stage import stage_verdict
 
     if not (t or n or m or size_mm or arterial) and nodes_positive is None:
         raise InputError(
@@ -90,14 +90,14 @@ def stage(
         model = load_staging_model(mor_model)
     elif finding:
         raise InputError("--finding gives a feature to a model. Name the model with --mor-model.")
-    result = derive(
+    result = mt.stage(
         t, n, m, mor=mor, edition=edition, size_mm=size_mm, nodes_positive=nodes_positive,
         nodes_examined=nodes_examined, arterial=arterial, histology=histology, margin=margin,
         pretreated=pretreated or None, grade=grade, lvi=lvi, pni=pni, appearance=appearance,
         mor_model=model, other_findings=_pairs("--finding", finding),
     )  # fmt: skip
     if out:
-        echo(f"Report: {write_stage_report(result, out, overwrite=overwrite)}", err=True)
+        echo(f"Report: {mt.write_report(result, out, overwrite=overwrite)}", err=True)
     if json:
         print_json(result.summary())
     else:

@@ -125,7 +125,7 @@ def show(
         date_order=date_order,
     )
     if out:
-        echo(f"Page: {mt.write_twin_report(found, out, overwrite=overwrite)}", err=True)
+        echo(f"Page: {mt.write_report(found, out, overwrite=overwrite)}", err=True)
     if as_json:
         print_json(found.summary())
     else:

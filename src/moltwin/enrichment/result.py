@@ -5,17 +5,17 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from moltwin.version import versions
+from moltwin.stats.inference import LEVEL
+from moltwin.storage.provenance import Result
 
 Method = Literal["gsea", "preranked", "overlap"]
 
-STRICT = 0.05
 # GSEA's usual rate is fair only where patients are shuffled, which keeps genes' correlations.
-FDR: dict[Method, float] = {"gsea": 0.25, "preranked": STRICT, "overlap": STRICT}
+GSEA_FDR = 0.25
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Enrichment:
+class Enrichment(Result):
     """`table` has a row for each set tested, best first; see docs/enrich.md.
 
     Attributes
@@ -36,20 +36,14 @@ class Enrichment:
     genes: pd.DataFrame
     collection: str
     sets_given: int
-    notes: list[str]
-    settings: dict[str, Any]
-    input_hashes: dict[str, str]
-    fingerprint: str
     curves: dict[str, pd.DataFrame] = field(default_factory=dict)
     tied: float | None = None
     ranked_by: str | None = None
     patients: int | None = None
-    simulated: bool = False
-    versions: dict[str, str] = field(default_factory=versions)
 
     @property
     def fdr(self) -> float:
-        return FDR[self.method]
+        return GSEA_FDR if self.method == "gsea" else LEVEL
 
     @property
     def discoveries(self) -> pd.DataFrame:
@@ -62,15 +56,12 @@ class Enrichment:
 
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
-        names = (
-            "method", "subject", "ranked_by", "collection", "sets_given", "patients", "tied",
-            "simulated", "notes", "settings", "versions", "input_hashes",
-        )  # fmt: skip
+        names = ("method", "subject", "ranked_by", "collection", "sets_given", "patients", "tied")
         return {
             "sets_tested": len(self.table),
             "discoveries": self.discoveries["gene_set"].tolist(),
             "false_discovery_rate": self.fdr,
             "background": len(self.genes),
             "listed": int(self.genes["listed"].sum()) if "listed" in self.genes else None,
-            **{name: getattr(self, name) for name in names},
+            **self._summary_of(*names),
         }

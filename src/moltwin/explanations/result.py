@@ -1,7 +1,7 @@
 """What `explain` returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -49,6 +49,7 @@ class Explanation:
     measured: Mapping[str, pd.DataFrame]
     simulated: bool
     fingerprint: str
+    versions: dict[str, str] = field(default_factory=versions)
 
     def __repr__(self) -> str:
         patients, features = self.contributions.shape
@@ -134,6 +135,6 @@ class Explanation:
             "patients": len(self.total),
             "mean_absolute_by_analyte": self.analyte_sizes.to_dict(),
             "patients_lacking": self.unmeasured.count().to_dict(),
-            "versions": versions(),
+            "versions": self.versions,
             "input_hashes": self.input_hashes,
         }

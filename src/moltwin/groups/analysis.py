@@ -26,6 +26,7 @@ from moltwin.groups.survival import survival_by_group
 from moltwin.groups.values import choose_analyte, comparable
 from moltwin.pathways.gene_sets import GeneSets
 from moltwin.stats.inference import q_values
+from moltwin.storage.provenance import stated
 from moltwin.tasks import Runner, digest, fingerprint_of
 
 MOST_COLUMNS = 100
@@ -97,7 +98,7 @@ def describe_groups(
             hashes[key] = digest(genes)
     own = {"analyte": name, "clustered_on": list(grouping.made_from), "seed": seed}
     asked = {**question, **own, "survival_where": survival_where}
-    settings = {key: value for key, value in sorted(asked.items()) if value is not None}
+    settings = stated(asked)
     fault = grouping.outcome_fault(cohort, outcome) if outcome else ""
     runner = (runner or Runner()).for_run(fingerprint_of("groups", settings, hashes, fault))
 

@@ -13,8 +13,6 @@ from moltwin.groups.markers import Contrasts, markers_in
 from moltwin.stats.inference import q_values
 from moltwin.tasks import Runner
 
-GSEA_FDR = 0.25
-
 GeneList = str | Path | Iterable[str] | Mapping[str, Iterable[str]]
 Sets = dict[str, list[str]]
 

@@ -11,10 +11,9 @@ from scipy.stats import rankdata
 from moltwin.arrays import Floats, Indices
 from moltwin.groups.sam import multiclass_d, sam
 from moltwin.groups.values import Values
-from moltwin.stats.inference import q_values
+from moltwin.stats.inference import LEVEL, q_values
 from moltwin.tasks import Runner
 
-FDR = 0.05
 MIN_GROUP = 3  # patients in the group, and in the rest
 TOP = 20  # markers of each group whose values are kept for the figures
 
@@ -48,7 +47,7 @@ class Contrasts:
 
 
 def markers_in(table: pd.DataFrame) -> pd.DataFrame:
-    return table[(table["q_value"] < FDR) & (table["d"] > 0)].reset_index(drop=True)
+    return table[(table["q_value"] < LEVEL) & (table["d"] > 0)].reset_index(drop=True)
 
 
 def testable(labels: pd.Series) -> list[str]:

@@ -5,16 +5,18 @@ from typing import Any
 
 import pandas as pd
 
-from moltwin.groups.gene_sets import GSEA_FDR
-from moltwin.groups.markers import COLUMNS, FDR, Contrasts, markers_in
+from moltwin.enrichment.result import GSEA_FDR
+from moltwin.groups.markers import COLUMNS, Contrasts, markers_in
 from moltwin.groups.survival import GroupSurvival
+from moltwin.stats.inference import LEVEL
+from moltwin.storage.provenance import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupsResult:
+class GroupsResult(Result):
     """A part that the cohort has no data for is empty, or None.
 
-    Parameters
+    Attributes
     ----------
     labels
         Each patient's group; `name` is what the grouping is called.
@@ -42,11 +44,6 @@ class GroupsResult:
     overlap: pd.DataFrame | None
     cautions: dict[str, str]
     flow: list[tuple[str, int]]
-    notes: list[str]
-    simulated: bool
-    settings: dict[str, Any]
-    input_hashes: dict[str, str]
-    fingerprint: str
 
     def __repr__(self) -> str:
         return f"GroupsResult({self.name}: {self.sizes.to_dict()}, {len(self.markers)} markers)"
@@ -102,10 +99,10 @@ class GroupsResult:
             "markers": self.contrasts and {g: int(counts.get(g, 0)) for g in self.contrasts.groups},
             "enriched_sets": None if enriched is None else enriched["gene_set"].nunique(),
             "not_valid": self.cautions,
-            **{n: getattr(self, n) for n in ("notes", "simulated", "settings", "input_hashes")},
+            **self._summary_of(),
         }
 
 
 def _passing(table: pd.DataFrame, column: str) -> list[str]:
-    passed = table[(table["q_value"] < FDR) & table["valid"].astype(bool)]
+    passed = table[(table["q_value"] < LEVEL) & table["valid"].astype(bool)]
     return list(passed.sort_values("p_value", kind="stable")[column].unique())

@@ -5,27 +5,20 @@ from typing import Any
 
 import pandas as pd
 
-from moltwin.stats.inference import ChiSquared
+from moltwin.stats.inference import LEVEL, ChiSquared
 from moltwin.stats.kaplan_meier import KaplanMeier
-
-LEVEL = 0.05  # of a p-value, and of the false discovery rate
+from moltwin.storage.provenance import Result
 
 
 @dataclass(frozen=True, eq=False)
-class _Result:
+class _Result(Result):
     table: pd.DataFrame
     outcome: str  # completes "... is linked to"
     flow: list[tuple[str, int]]
     events: int
-    notes: list[str]
-    simulated: bool
-    settings: dict[str, Any]
-    input_hashes: dict[str, str]
-    fingerprint: str
 
     def _shared(self) -> dict[str, Any]:
-        names = ("outcome", "events", "notes", "simulated", "settings", "input_hashes")
-        return {"patients": self.flow[-1][1], **{name: getattr(self, name) for name in names}}
+        return {"patients": self.flow[-1][1], **self._summary_of("outcome", "events")}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,9 +11,9 @@ from moltwin.errors import InputError, some
 from moltwin.markers import features
 from moltwin.markers.adjustment import Adjustment
 from moltwin.markers.effects import MIN_EVENTS, UNADJUSTED, effects
-from moltwin.markers.result import LEVEL, MarkerScreen
+from moltwin.markers.result import MarkerScreen
 from moltwin.markers.setting import Setting, left_out_notes
-from moltwin.stats.inference import q_values
+from moltwin.stats.inference import LEVEL, q_values
 from moltwin.tasks import Silent
 
 _MANY = 10  # discoveries

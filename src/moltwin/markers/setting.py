@@ -10,6 +10,7 @@ from moltwin.cohort.study import Study, define_study
 from moltwin.errors import InputError, some
 from moltwin.markers.adjustment import EVENTS_PER_TERM, Baseline
 from moltwin.markers.effects import MIN_EVENTS
+from moltwin.storage.provenance import stated
 from moltwin.tasks import Runner, fingerprint_of
 
 
@@ -51,7 +52,7 @@ class Setting:
                 f"{cohort.source}: {outcome.event.sum()} events are too few for a hazard ratio. "
                 f"At least {MIN_EVENTS} are needed."
             )
-        options = {k: v for k, v in sorted({**question, **own}.items()) if v is not None}
+        options = stated({**question, **own})
         runner = runner.for_run(fingerprint_of("marker", options, study.hashes))
         baseline = Baseline(study, listed(question.get("baseline")))
         return cls(study, outcome, baseline, own["seed"], runner, options)

@@ -33,6 +33,7 @@ from moltwin.prognosis.model import Model
 from moltwin.prognosis.performance import Performance
 from moltwin.prognosis.selection import RANKING, Candidate
 from moltwin.prognosis.tables import nested_predictions_table
+from moltwin.storage.provenance import stated
 from moltwin.tasks import Runner, fingerprint_of
 
 MAX_SIZE = 50
@@ -79,7 +80,7 @@ def panel(
         raise InputError(f"--max-size is {max_size!r}. Give a whole number of 1 or more.")
     rule, known = resolve("rule", rule, RULES), [CLINICAL, *cohort.analytes, *cohort.derived]
     cohort, question = shared(cohort, cohort.asked(question), shared_with)
-    asked = {key: value for key, value in sorted(question.items()) if value is not None}
+    asked = stated(question)
     study = define_study(cohort, restrictions.preset(cohort, question, only) if only else question)
     study = restrictions.measurable(study)
     prices = Prices.of(cost, feature_cost, tuple(study.analytes), known)
@@ -219,7 +220,6 @@ def _result(
             *_cautions(study, catalogue, settings, model),
         ],
         settings=settings,
-        versions=model.details["versions"],
         input_hashes=study.hashes,
         fingerprint=runner.fingerprint,
     )

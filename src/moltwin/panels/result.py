@@ -8,6 +8,7 @@ import pandas as pd
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.performance import Baseline, Performance
 from moltwin.stats.intervals import Interval
+from moltwin.storage.provenance import Result
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Settings:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PanelResult:
+class PanelResult(Result):
     """The tables are described in docs/panel.md.
 
     Attributes
@@ -67,12 +68,7 @@ class PanelResult:
     flow: list[tuple[str, int]]
     baseline_columns: list[str]
     excluded_columns: dict[str, str]
-    simulated: bool
-    notes: list[str]
     settings: Settings
-    versions: dict[str, str]
-    input_hashes: dict[str, str]
-    fingerprint: str
 
     @property
     def corrected(self) -> Interval:
@@ -101,6 +97,10 @@ class PanelResult:
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
         performance = self.performance
+        names = (
+            "route", "sizes", "fold_sizes", "cost", "endpoint", "predicts", "patients", "events",
+            "baseline_columns", "excluded_columns",
+        )  # fmt: skip
         baselines = {**performance.baselines, "full": self.full}
         return {
             "found": self.found,
@@ -115,21 +115,7 @@ class PanelResult:
                 "horizon_months": performance.over_time and performance.over_time.horizon,
             },
             "baselines": {name: asdict(value) for name, value in baselines.items()},
-            "route": self.route,
-            "sizes": self.sizes,
-            "fold_sizes": self.fold_sizes,
-            "cost": self.cost,
-            "endpoint": self.endpoint,
-            "predicts": self.predicts,
-            "patients": self.patients,
-            "events": self.events,
             "flow": [{"step": step, "patients": count} for step, count in self.flow],
             "analytes": self.features,
-            "baseline_columns": self.baseline_columns,
-            "excluded_columns": self.excluded_columns,
-            "simulated": self.simulated,
-            "notes": self.notes,
-            "settings": asdict(self.settings),
-            "versions": self.versions,
-            "input_hashes": self.input_hashes,
+            **self._summary_of(*names),
         }

@@ -12,12 +12,12 @@ from moltwin.pathways.curves import STABLE
 from moltwin.pathways.fitting import Settings, fit_whole
 from moltwin.pathways.gene_sets import GeneSets, as_sets
 from moltwin.pathways.scaling import MIN_NORMALS
+from moltwin.storage.provenance import Result
 from moltwin.tasks import Runner, derive_seed, digest, fingerprint_of
-from moltwin.version import versions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PathwayResult:
+class PathwayResult(Result):
     """Scores fitted on all the patients. To predict from pathways, use `with_pathways`.
 
     Attributes
@@ -35,18 +35,13 @@ class PathwayResult:
     normal_scores: pd.DataFrame | None
     pathways: pd.DataFrame
     preparation: str
-    notes: list[str]
-    simulated: bool
-    settings: dict[str, Any]
-    hashes: dict[str, str]
-    versions: dict[str, str]
-    fingerprint: str
 
     def __repr__(self) -> str:
         patients, pathways = self.scores.shape
         return f"PathwayResult({patients} patients x {pathways} pathways from {self.analyte})"
 
     def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
         instability = self.pathways["instability"].dropna()
         skipped = self.pathways["skipped"]
         return {
@@ -57,11 +52,7 @@ class PathwayResult:
             "scored": self.scores.shape[1],
             "unstable": int((instability > STABLE).sum()) if len(instability) else None,
             "skipped": skipped[skipped != ""].to_dict(),
-            "preparation": self.preparation,
-            "notes": self.notes,
-            "settings": self.settings,
-            "hashes": self.hashes,
-            "versions": self.versions,
+            **self._summary_of("preparation"),
         }
 
 
@@ -106,10 +97,9 @@ def pathway_scores(
         None if fit.normals is None else fit.curves.score(fit.normals),
         fit.pathways,
         fit.curves.scaling.description,
-        notes,
-        cohort.simulated,
-        chosen,
-        hashes,
-        versions(),
-        runner.fingerprint,
+        notes=notes,
+        simulated=cohort.simulated,
+        settings=chosen,
+        input_hashes=hashes,
+        fingerprint=runner.fingerprint,
     )

@@ -13,10 +13,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from scipy.cluster.hierarchy import dendrogram, linkage
 
-from moltwin.biology.result import LEVEL, Biology
+from moltwin.biology.result import Biology
 from moltwin.plots.correlation import DIVERGING, signed_cells
 from moltwin.plots.pathways import set_labels, similar_together
 from moltwin.plots.style import BLUE, CATEGORIES, GREY, INK, ORANGE, canvas, shortened
+from moltwin.stats.inference import LEVEL
 
 _SHAPES = "osD^vP*X<>ph"
 _GREEN = "#117733"

@@ -5,9 +5,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from moltwin.enrichment.result import Enrichment
+from moltwin.enrichment.result import GSEA_FDR, Enrichment
 from moltwin.plots.pathways import set_labels
-from moltwin.plots.style import BLUE, GREY, INK, ORANGE, canvas
+from moltwin.plots.style import BLUE, GREY, INK, ORANGE, SMALLEST_P, canvas
+from moltwin.stats.inference import LEVEL
 
 MAX_SETS = 20
 
@@ -15,11 +16,11 @@ MAX_SETS = 20
 def enrichment_bars(table: pd.DataFrame, fdr: float | None = None) -> Figure | None:
     """The first sets of a table from `gsea` or `over_representation`; pale if not below `fdr`."""
     is_gsea = "nes" in table
-    fdr = fdr or (0.25 if is_gsea else 0.05)
+    fdr = fdr or (GSEA_FDR if is_gsea else LEVEL)
     top = (table if is_gsea else table[table["overlap"] > 0]).head(MAX_SETS)
     if top.empty:
         return None
-    top = top.assign(length=top["nes"] if is_gsea else -np.log10(top["p_value"] + 1e-300))
+    top = top.assign(length=top["nes"] if is_gsea else -np.log10(top["p_value"] + SMALLEST_P))
     top = top.sort_values("length", kind="stable")
     figure, axes = canvas(8.6, 1.2 + 0.23 * len(top))
     bars = axes.barh(range(len(top)), top["length"], height=0.68)

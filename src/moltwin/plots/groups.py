@@ -1,7 +1,5 @@
 """Figures of groups of patients. A group has one colour in all of them."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_rgb
@@ -12,23 +10,22 @@ from matplotlib.ticker import PercentFormatter
 from moltwin.groups.markers import TOP
 from moltwin.groups.result import GroupsResult
 from moltwin.groups.survival import GroupSurvival
-from moltwin.plots.kaplan_meier import survival_curves
-from moltwin.plots.markers import p_text
-from moltwin.plots.style import BLUE, CATEGORIES, GREY, INK, ORANGE, canvas, shortened
+from moltwin.plots.kaplan_meier import axis_label, survival_curves
+from moltwin.plots.style import (
+    GREY,
+    INK,
+    canvas,
+    group_colours,
+    p_text,
+    shortened,
+)
 
 MOST_GENES = 15
 
-_FEW = {2: (BLUE, ORANGE), 3: (BLUE, GREY, ORANGE)}
 _MOST_ROWS = 60
 _MOST_BOXES, _ACROSS = 15, 3
 _SDS = 2.5  # at which the heatmap's colours end
 _NOT_VALID = " (not valid)"
-
-
-def group_colours(names: Iterable[str]) -> dict[str, str]:
-    names = list(names)
-    colours = _FEW.get(len(names), CATEGORIES)
-    return {name: colours[at % len(colours)] for at, name in enumerate(names)}
 
 
 def _legend(figure: Figure, colours: dict[str, str]) -> None:
@@ -41,7 +38,7 @@ def _legend(figure: Figure, colours: dict[str, str]) -> None:
 def curves(result: GroupsResult, survival: GroupSurvival) -> Figure:
     colours = group_colours(result.sizes.index)
     note = f"Log-rank {p_text(survival.log_rank.p_value)}" + _NOT_VALID * (not result.outcome_valid)
-    label = "Survival" if str(result.outcome).endswith("death") else "Free of the event"
+    label = axis_label(result.outcome)
     own = [colours[name] for name in survival.curves]
     repeated = len(set(own)) < len(own)  # then the default's dashes tell them apart
     return survival_curves(

@@ -8,10 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from moltwin.plots.style import BLUE, CATEGORIES, GREY, ORANGE, shortened
+from moltwin.plots.style import palette, shortened
 from moltwin.stats.kaplan_meier import KaplanMeier
 
-_FEW = {1: (BLUE,), 2: (BLUE, ORANGE), 3: (BLUE, GREY, ORANGE)}
 _DASHES = ("-", "--", ":")
 _MOST_BANDS = 4  # more would hide the curves
 
@@ -28,6 +27,10 @@ def _draw(axes: Axes, curve: KaplanMeier, colour: str, dashes: str, band: bool) 
     return axes.step(times, survival, where="post", color=colour, linestyle=dashes, lw=1.8)[0]
 
 
+def axis_label(outcome: str | None) -> str:
+    return "Survival" if "death" in str(outcome) else "Free of the event"
+
+
 def survival_curves(
     curves: Mapping[str, KaplanMeier],
     *,
@@ -40,7 +43,7 @@ def survival_curves(
 
     Up to three groups run from blue to orange, so give risk groups from low to high.
     """
-    colours = colours or _FEW.get(len(curves), CATEGORIES)
+    colours = colours or palette(len(curves))
     rows = 0.22 * len(curves)
     figure = Figure(figsize=(8, 4.5 + 1.3 * rows), layout="constrained")
     axes, table = figure.subplots(2, height_ratios=(3.4, rows), sharex=True)

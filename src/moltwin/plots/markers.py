@@ -12,25 +12,21 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 
 from moltwin.markers.effects import UNADJUSTED
 from moltwin.markers.features import PER_SD
-from moltwin.markers.result import LEVEL, Marker, MarkerScreen
-from moltwin.plots.kaplan_meier import survival_curves
-from moltwin.plots.style import BLUE, GREY, INK, ORANGE, canvas, shortened
+from moltwin.markers.result import Marker, MarkerScreen
+from moltwin.plots.kaplan_meier import axis_label, survival_curves
+from moltwin.plots.style import BLUE, GREY, INK, ORANGE, SMALLEST_P, canvas, p_text, shortened
+from moltwin.stats.inference import LEVEL
 from moltwin.stats.intervals import Interval
 
 TOP = 20
 
 _WIDEST = 100.0  # ratios further from one are drawn at the edge
 _LABELLED = 5
-_SMALLEST_P = 1e-300
-
-
-def p_text(value: float, name: str = "p") -> str:
-    return f"{name} = {value:.2g}" if value >= _SMALLEST_P else f"{name} < {_SMALLEST_P:g}"
 
 
 def curves(result: Marker) -> Figure:
     note = f"{shortened(result.feature)}: log-rank {p_text(result.log_rank.p_value)}"
-    label = "Survival" if result.outcome.endswith("death") else "Free of the event"
+    label = axis_label(result.outcome)
     return survival_curves(result.curves, note=note, survival_label=label)
 
 
@@ -102,7 +98,7 @@ def volcano(result: MarkerScreen) -> Figure | None:
         return None
     table = table.assign(
         x=table["hazard_ratio"].clip(1 / _WIDEST, _WIDEST),
-        y=-np.log10(table["p_value"].clip(_SMALLEST_P)),
+        y=-np.log10(table["p_value"].clip(SMALLEST_P)),
     )
     per_sd = table["unit"] == PER_SD
     parts = {PER_SD: table[per_sd], "between levels": table[~per_sd]}

@@ -5,8 +5,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
 from moltwin.panels.result import PanelResult
-from moltwin.plots.kaplan_meier import survival_curves
-from moltwin.plots.performance import calibration_figure
 from moltwin.plots.style import BLUE, CATEGORIES, GREY, HATCHES, INK, ORANGE, canvas, shortened
 from moltwin.stats.metrics import METRIC_NAMES
 
@@ -83,16 +81,3 @@ def front(result: PanelResult) -> Figure | None:
     axes.set(xlabel="Cost per patient", ylabel=f"Cross-validated {METRIC_NAMES[metric]}")
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return figure
-
-
-def calibration(result: PanelResult) -> Figure:
-    over_time = result.performance.over_time
-    by = f" by {over_time.horizon:.3g} months" if over_time else ""
-    return calibration_figure(result.performance.calibration, by)
-
-
-def risk_groups(result: PanelResult) -> Figure | None:
-    if (over_time := result.performance.over_time) is None:
-        return None
-    groups = over_time.risk_groups.items()
-    return survival_curves({f"{name.capitalize()} risk": curve for name, curve in groups})

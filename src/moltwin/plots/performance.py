@@ -1,8 +1,9 @@
-"""How well the search predicts."""
+"""How well a search or a panel predicts."""
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+from moltwin.panels.result import PanelResult
 from moltwin.plots.kaplan_meier import survival_curves
 from moltwin.plots.style import BLUE, GREY, ORANGE, canvas
 from moltwin.prognosis.result import SearchResult
@@ -45,7 +46,7 @@ def roc(result: SearchResult) -> Figure:
     return figure
 
 
-def calibration(result: SearchResult) -> Figure:
+def calibration(result: SearchResult | PanelResult) -> Figure:
     return calibration_figure(result.performance.calibration, _by(result))
 
 
@@ -80,7 +81,7 @@ def decision_figure(curves: pd.DataFrame, model: str, by: str) -> Figure:
     return figure
 
 
-def risk_groups(result: SearchResult) -> Figure | None:
+def risk_groups(result: SearchResult | PanelResult) -> Figure | None:
     if (over_time := result.performance.over_time) is None:
         return None
     groups = over_time.risk_groups.items()
@@ -91,6 +92,6 @@ def _searched(result: SearchResult) -> str:
     return "The search" if result.corrected else "The winner (optimistic)"
 
 
-def _by(result: SearchResult) -> str:
+def _by(result: SearchResult | PanelResult) -> str:
     over_time = result.performance.over_time
     return f" by {over_time.horizon:.3g} months" if over_time else ""

@@ -8,7 +8,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from moltwin.plots.kaplan_meier import survival_curves
 from moltwin.plots.style import BLUE, CATEGORIES, GREY, INK, ORANGE, shortened
 from moltwin.quality.profiles import Profile
-from moltwin.quality.result import LEVEL, Quality
+from moltwin.quality.result import Quality
+from moltwin.stats.inference import LEVEL
 
 _MOST_BATCHES = 8  # with a colour of their own
 _MOST_BARS = 11

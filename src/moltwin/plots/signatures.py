@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, MaxNLocator, NullFormatter
 
-from moltwin.markers.result import LEVEL
 from moltwin.plots.kaplan_meier import survival_curves
-from moltwin.plots.style import BLUE, GREY, INK, ORANGE, shortened
+from moltwin.plots.style import BLUE, GREY, INK, ORANGE, SMALLEST_P, p_text, shortened
 from moltwin.signatures.result import GOOD, POOR, Signature, SignatureScores
+from moltwin.stats.inference import LEVEL
 
 TOP = 20
 
@@ -37,7 +37,7 @@ def curves(subject: tuple[SignatureScores, str]) -> Figure | None:
     result, name = subject
     if not result.timed:
         return None
-    note = f"Log-rank p = {result.table['log_rank_p'][name]:.2g}"
+    note = f"Log-rank {p_text(result.table['log_rank_p'][name])}"
     return survival_curves(result.details[name].curves, note=note)
 
 
@@ -50,7 +50,7 @@ def among_random(subject: tuple[SignatureScores, str]) -> Figure:
     figure = Figure(figsize=(8, 2.9), layout="constrained")
     grid = figure.subplots(1, len(panels), squeeze=False)[0]
     for axes, (title, (random_p, own)) in zip(grid, panels.items(), strict=True):
-        heights = -np.log10(np.maximum([*random_p, own], 1e-300))
+        heights = -np.log10(np.maximum([*random_p, own], SMALLEST_P))
         span = (0, max(np.nanmax(heights), 2))
         axes.hist(heights[:-1], 40, range=span, color=GREY, label="Random signatures")
         axes.axvline(-np.log10(LEVEL), color=INK, linestyle=":", label=f"p = {LEVEL}")

@@ -7,8 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from PIL import Image, ImageColor, ImageDraw
 
-from moltwin.plots.groups import group_colours
-from moltwin.plots.style import INK, shortened
+from moltwin.plots.style import INK, group_colours, shortened
 from moltwin.slides.images import Box
 from moltwin.slides.result import SlideFeatures, SlideView, outlines
 from moltwin.slides.sources import as_jpeg

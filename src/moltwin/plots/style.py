@@ -2,7 +2,8 @@
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import cycle
 from typing import Any, TypeVar
 
 from matplotlib import rc_context
@@ -18,6 +19,7 @@ CATEGORIES = (
     "#aa4499", "#bbbbbb",
 )  # fmt: skip
 HATCHES = ("", "///", "...", "xxx")
+SMALLEST_P = 1e-300
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9.5,
@@ -41,6 +43,20 @@ def canvas(width: float, height: float) -> tuple[Figure, Axes]:
 
 def shortened(text: str, limit: int = 36) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def p_text(value: float, name: str = "p") -> str:
+    return f"{name} = {value:.2g}" if value >= SMALLEST_P else f"{name} < {SMALLEST_P:g}"
+
+
+def group_colours(names: Iterable[str]) -> dict[str, str]:
+    names = list(names)
+    return dict(zip(names, cycle(palette(len(names))), strict=False))
+
+
+def palette(groups: int) -> tuple[str, ...]:
+    """Up to three groups run from blue to orange."""
+    return {1: (BLUE,), 2: (BLUE, ORANGE), 3: (BLUE, GREY, ORANGE)}.get(groups, CATEGORIES)
 
 
 def as_svg(draw: Callable[[T], Figure | None], subject: T) -> str | None:

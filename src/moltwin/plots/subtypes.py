@@ -6,10 +6,8 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from moltwin.plots.groups import group_colours
-from moltwin.plots.kaplan_meier import survival_curves
-from moltwin.plots.markers import p_text
-from moltwin.plots.style import BLUE, GREY, ORANGE
+from moltwin.plots.kaplan_meier import axis_label, survival_curves
+from moltwin.plots.style import BLUE, GREY, ORANGE, group_colours, p_text
 from moltwin.subtyping.discovery import Discovery
 from moltwin.subtyping.ranks import DISTINCT
 from moltwin.subtyping.replication import Replication
@@ -76,6 +74,6 @@ def transferred_curves(k: int, own: Replication) -> Figure | None:
     return survival_curves(
         own.survival.curves,
         note=f"Log-rank {p_text(own.survival.log_rank.p_value)}",
-        survival_label="Survival" if str(own.outcome).endswith("death") else "Free of the event",
+        survival_label=axis_label(own.outcome),
         colours=[_colours(k)[int(name) - 1] for name in own.survival.curves],
     )

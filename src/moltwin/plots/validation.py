@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from moltwin.plots.kaplan_meier import survival_curves
+from moltwin.plots.kaplan_meier import axis_label, survival_curves
 from moltwin.plots.performance import calibration_figure, decision_figure
 from moltwin.plots.style import BLUE, GREY, INK, ORANGE, canvas, shortened
 from moltwin.stats.intervals import Interval
@@ -93,7 +93,7 @@ def risk_groups(result: Validation) -> Figure | None:
         return None
     return survival_curves(
         {f"{name.capitalize()} risk": curve for name, curve in result.curves.items()},
-        survival_label="Survival" if "death" in result.outcome else "Free of the event",
+        survival_label=axis_label(result.outcome),
         colours=[_COLOURS[name] for name in result.curves],
     )
 

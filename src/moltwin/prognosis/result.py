@@ -11,10 +11,11 @@ from moltwin.prognosis.permutation import PermutationTest
 from moltwin.prognosis.selection import Candidate
 from moltwin.prognosis.settings import Settings
 from moltwin.stats.intervals import Interval
+from moltwin.storage.provenance import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SearchResult:
+class SearchResult(Result):
     """The tables are described in docs/search.md.
 
     Attributes
@@ -52,15 +53,11 @@ class SearchResult:
     baseline_columns: list[str]
     excluded_columns: dict[str, str]
     greedy: bool
-    simulated: bool
-    notes: list[str]
     settings: Settings
-    versions: dict[str, str]
-    input_hashes: dict[str, str]
-    fingerprint: str
 
     @property
     def metric(self) -> str:
+        """What picked the winner, and what `corrected` measures."""
         return self.settings.metric
 
     @property
@@ -108,19 +105,11 @@ class SearchResult:
             },
             "baselines": {name: asdict(value) for name, value in performance.baselines.items()},
             "permutation": self.permutation and asdict(self.permutation),
-            "endpoint": self.endpoint,
-            "predicts": self.predicts,
-            "patients": self.patients,
-            "events": self.events,
             "flow": [{"step": step, "patients": count} for step, count in self.flow],
             "analytes": list(self.analytes["analyte"]),
             "strategy": "greedy" if self.greedy else "exhaustive",
             "combinations": int(self.results["analytes"].nunique()),
             "baseline_columns": self.baseline_columns,
             "excluded_columns": self.excluded_columns,
-            "simulated": self.simulated,
-            "notes": self.notes,
-            "settings": asdict(self.settings),
-            "versions": self.versions,
-            "input_hashes": self.input_hashes,
+            **self._summary_of("endpoint", "predicts", "patients", "events"),
         }

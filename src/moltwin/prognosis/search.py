@@ -27,8 +27,8 @@ from moltwin.prognosis.result import SearchResult
 from moltwin.prognosis.selection import CRITERIA, RANKING, Selection, Space
 from moltwin.prognosis.settings import Settings
 from moltwin.stats.intervals import metric_interval
+from moltwin.storage.provenance import stated
 from moltwin.tasks import Runner, fingerprint_of
-from moltwin.version import versions
 
 _NESTABLE_FOLDS = range(3, 11)
 
@@ -110,7 +110,7 @@ def search(
         complete_cases=complete_cases,
         permutations=permutations,
         seed=seed,
-        question={key: value for key, value in sorted(question.items()) if value is not None},
+        question=stated(question),
     )
     fingerprint = fingerprint_of("search", settings, study.hashes, study.predictors, plan)
 
@@ -186,7 +186,6 @@ def _result(
         simulated=study.cohort.simulated,
         notes=[*study.notes, *model.details["notes"], *cautions(selection, results, analytes)],
         settings=settings,
-        versions=versions(),
         input_hashes=study.hashes,
         fingerprint=runner.fingerprint,
     )

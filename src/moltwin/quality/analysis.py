@@ -1,7 +1,7 @@
 """The checks of a cohort's quality, run together."""
 
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from moltwin.quality.profiles import profile
 from moltwin.quality.result import FollowUp, Quality
 from moltwin.stats.inference import q_values
 from moltwin.stats.kaplan_meier import kaplan_meier
+from moltwin.storage.provenance import stated
 from moltwin.tasks import fingerprint_of
 
 MOST_CHARACTERISTICS = 100
@@ -88,8 +89,7 @@ def check_quality(
         *_barred_features(subgroup, kept),
     ]
     filtered = _filtered(study, outcome or everyone, paper)
-    asked = {key: value for key, value in question.items() if value is not None}
-    settings: dict[str, Any] = {**asked, "paper": paper, "seed": seed}
+    settings = stated({**question, "paper": paper, "seed": seed})
     return Quality(
         outcome=outcome.description if outcome else None,
         with_outcome=len(outcome.patients) if outcome else 0,
@@ -109,7 +109,7 @@ def check_quality(
         simulated=cohort.simulated,
         settings=settings,
         input_hashes=study.hashes,
-        fingerprint=fingerprint_of("inspect", study.hashes, sorted(settings.items())),
+        fingerprint=fingerprint_of("inspect", study.hashes, settings),
     )
 
 

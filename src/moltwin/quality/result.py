@@ -11,8 +11,7 @@ from moltwin.quality.batches import Components
 from moltwin.quality.profiles import Profile
 from moltwin.stats.intervals import Interval
 from moltwin.stats.kaplan_meier import KaplanMeier
-
-LEVEL = 0.05  # of the false discovery rate
+from moltwin.storage.provenance import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +32,10 @@ class FollowUp:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Quality:
-    """
-    Parameters
+class Quality(Result):
+    """What the checks of a cohort found.
+
+    Attributes
     ----------
     coverage
         Patients x analytes: who has what.
@@ -69,11 +69,6 @@ class Quality:
     characteristics: Characteristics
     omissions: list[Omission]
     filtered: list[Omission]
-    notes: list[str]
-    simulated: bool
-    settings: dict[str, Any]
-    input_hashes: dict[str, str]
-    fingerprint: str
 
     def __repr__(self) -> str:
         outlying = self.outliers["patient_id"].nunique()
@@ -83,14 +78,8 @@ class Quality:
     def analytes(self) -> pd.DataFrame:
         """A row for each analyte but the clinical table."""
         names = (
-            "kind",
-            "scale",
-            "scale_stated",
-            "missing_share",
-            "zero_share",
-            "lowest",
-            "highest",
-        )
+            "kind", "scale", "scale_stated", "missing_share", "zero_share", "lowest", "highest",
+        )  # fmt: skip
         rows = {
             name: {
                 "patients": len(profile.patients),
@@ -113,12 +102,10 @@ class Quality:
 
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
-        names = ("outcome", "with_outcome", "events", "notes", "simulated", "settings")
         tables = ("outliers", "batch_effects", "outcome_links")
         return {
             "patients": len(self.coverage),
             "with_every_analyte": int(self.coverage.all(axis=1).sum()),
-            **{name: getattr(self, name) for name in names},
             "follow_up": self.follow_up.summary() if self.follow_up else None,
             "analytes": self.analytes.to_dict("index"),
             **{name: getattr(self, name).to_dict("records") for name in tables},
@@ -126,5 +113,5 @@ class Quality:
                 {"what": o.what, "place": o.place, "count": len(o.names), "reason": o.reason}
                 for o in (*self.omissions, *self.filtered)
             ],
-            "input_hashes": self.input_hashes,
+            **self._summary_of("outcome", "with_outcome", "events"),
         }

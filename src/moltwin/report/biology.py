@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from moltwin.biology.result import CLEAR_SILHOUETTE, LEVEL, Biology
+from moltwin.biology.result import CLEAR_SILHOUETTE, Biology
 from moltwin.files import write_text
 from moltwin.plots.style import as_svg
 from moltwin.report.output import write_numbers
+from moltwin.stats.inference import LEVEL
 from moltwin.storage.folder import ResultFolder
 
 FOLDER = "biology"

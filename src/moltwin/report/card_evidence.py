@@ -1,6 +1,5 @@
 """How well a model is known to predict, in sentences that its card and its checklist share."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,19 +9,12 @@ from moltwin.prognosis.model import Model
 from moltwin.prognosis.selection import RANKING
 from moltwin.report.methods import resampling
 from moltwin.report.verdict import model_label
+from moltwin.report.words import counted, joined
 from moltwin.stats.intervals import Interval
 from moltwin.stats.metrics import METRIC_NAMES
 from moltwin.validation.summaries import Validated
 
 _ENOUGH_EVENTS = 100
-
-
-def joined(sentences: Iterable[object]) -> str:
-    return " ".join(sentence for sentence in sentences if sentence and isinstance(sentence, str))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 @dataclass(frozen=True, eq=False)

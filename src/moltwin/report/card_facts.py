@@ -7,9 +7,10 @@ from scipy.special import expit
 
 from moltwin.models.rules import LinearRule
 from moltwin.models.survival.curves import Curves
-from moltwin.report.card_evidence import Evidence, counted, joined
+from moltwin.report.card_evidence import Evidence
 from moltwin.report.methods import resampling
 from moltwin.report.verdict import model_label
+from moltwin.report.words import counted, joined
 
 _USE_THE_REST = ("fusion", "survival_forest", "deepprog", "stacked_deepprog")
 

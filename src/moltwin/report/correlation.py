@@ -4,15 +4,12 @@ from functools import partial
 from pathlib import Path
 
 from moltwin.biology.correlation import Correlation
-from moltwin.report.output import write_numbers, write_page
-from moltwin.storage.folder import ResultFolder
+from moltwin.report.output import report_folder, write_numbers, write_page
 
 _TABLES = ("pairs", "features", "enrichment", "enrichment_by_feature")
-_OUTPUTS = (
-    "report.html", "summary.json", "figures/correlations.svg", "figures/gene_sets.svg",
-    *(f"{name}.csv" for name in _TABLES),
-)  # fmt: skip
 _DIGITS = 6
+
+correlation_folder = report_folder(_TABLES, ["correlations", "gene_sets"])
 
 
 def correlation_verdict(result: Correlation) -> list[str]:
@@ -45,14 +42,9 @@ def correlation_verdict(result: Correlation) -> list[str]:
     return lines
 
 
-def correlation_folder(path: Path, *, overwrite: bool) -> ResultFolder:
-    return ResultFolder(path, _OUTPUTS, overwrite)
-
-
 def write_correlation_report(
     result: Correlation, out: str | Path, *, overwrite: bool = False
 ) -> Path:
-    """Write report.html, summary.json, the tables and the figures; return the report."""
     from moltwin.plots.correlation import heatmap  # slow to import
     from moltwin.plots.enrichment import enrichment_bars
     from moltwin.plots.style import as_svg

@@ -3,15 +3,13 @@
 from functools import partial
 from pathlib import Path
 
-from moltwin.enrichment.result import STRICT, Enrichment
-from moltwin.report.output import write_numbers, write_page
-from moltwin.storage.folder import ResultFolder
+from moltwin.enrichment.result import Enrichment
+from moltwin.report.output import report_folder, write_numbers, write_page
+from moltwin.stats.inference import LEVEL
 
-_OUTPUTS = (
-    "report.html", "summary.json", "enrichment.csv", "tested_genes.csv", "figures/gene_sets.svg",
-    "figures/running_sums.svg",
-)  # fmt: skip
 _DIGITS = 10
+
+enrichment_folder = report_folder(["enrichment", "tested_genes"], ["gene_sets", "running_sums"])
 
 
 def enrichment_verdict(result: Enrichment) -> list[str]:
@@ -25,12 +23,12 @@ def enrichment_verdict(result: Enrichment) -> list[str]:
     ]
     if found.empty:
         return lines
-    if result.fdr > STRICT:
-        sure = (found["q_value"] < STRICT).sum()
+    if result.fdr > LEVEL:
+        sure = (found["q_value"] < LEVEL).sum()
         lines.append(
-            f"At a rate of {STRICT:.0%}, {sure:,} remain{'s' * (sure == 1)}."
+            f"At a rate of {LEVEL:.0%}, {sure:,} remain{'s' * (sure == 1)}."
             if sure
-            else f"None remains at a rate of {STRICT:.0%}, so these are leads and no more."
+            else f"None remains at a rate of {LEVEL:.0%}, so these are leads and no more."
         )
     if result.method == "overlap":
         best = found.iloc[0]
@@ -46,14 +44,9 @@ def enrichment_verdict(result: Enrichment) -> list[str]:
     return lines
 
 
-def enrichment_folder(path: Path, *, overwrite: bool) -> ResultFolder:
-    return ResultFolder(path, _OUTPUTS, overwrite)
-
-
 def write_enrichment_report(
     result: Enrichment, out: str | Path, *, overwrite: bool = False
 ) -> Path:
-    """Write report.html, summary.json, the tables and the figures; return the report."""
     from moltwin.plots.enrichment import MAX_SETS, enrichment_bars, running_sums  # slow to import
     from moltwin.plots.style import as_svg
 

@@ -8,15 +8,15 @@ import pandas as pd
 from moltwin.explanations.result import LOG_ODDS, NOT_MEASURED, Explanation
 from moltwin.plots.explanations import by_analyte, by_feature, reading, waterfall
 from moltwin.plots.style import as_svg
-from moltwin.report.output import write_numbers, write_page
+from moltwin.report.output import report_folder, write_numbers, write_page
 from moltwin.report.verdict import describe_model
-from moltwin.storage.folder import ResultFolder
-from moltwin.version import versions
 
 _MOST_WATERFALLS = 12
 _DIGITS = 8
 _TABLES = ("patients", "features", "contributions")
 _FIGURES = ("analytes", "features", *(f"waterfall_{k + 1}" for k in range(_MOST_WATERFALLS)))
+
+explanation_folder = report_folder(_TABLES, _FIGURES)
 
 
 def explanation_verdict(result: Explanation) -> list[str]:
@@ -77,15 +77,9 @@ def _wide(result: Explanation) -> pd.DataFrame:
     return pd.concat([result.contributions.set_axis(names, axis=1), lacking], axis=1)
 
 
-def explanation_folder(path: Path, *, overwrite: bool) -> ResultFolder:
-    files = [*(f"{name}.csv" for name in _TABLES), *(f"figures/{name}.svg" for name in _FIGURES)]
-    return ResultFolder(path, ["report.html", "summary.json", *files], overwrite)
-
-
 def write_explanation_report(
     result: Explanation, out: str | Path, *, overwrite: bool = False
 ) -> Path:
-    """Write report.html, summary.json, the tables and the figures; return the report."""
     out = Path(out)
     with explanation_folder(out, overwrite=overwrite).writing(result.fingerprint):
         tables = dict(zip(_TABLES, (result.patients, result.features, _wide(result)), strict=True))
@@ -102,5 +96,4 @@ def write_explanation_report(
             result=result,
             verdict=explanation_verdict(result),
             shown=shown,
-            versions=versions(),
         )

@@ -2,11 +2,11 @@
 
 import math
 
-from moltwin.groups.gene_sets import GSEA_FDR
-from moltwin.groups.markers import FDR
+from moltwin.enrichment.result import GSEA_FDR
 from moltwin.groups.result import GroupsResult
-from moltwin.plots.markers import p_text
-from moltwin.report.marker_verdict import in_words
+from moltwin.plots.style import p_text
+from moltwin.report.words import in_words
+from moltwin.stats.inference import LEVEL
 
 _MOST_NAMES = 6
 
@@ -29,11 +29,11 @@ def outcome_sentences(result: GroupsResult) -> list[str]:
         unknown = f"These patients cannot show whether the groups differ in {result.outcome}."
         return [unknown, result.cautions["outcome"]]
     test = "log-rank " * bool(result.survival)
-    finding = "differ" if p_value < FDR else "show no clear difference"
+    finding = "differ" if p_value < LEVEL else "show no clear difference"
     sentences = [f"The groups {finding} in {result.outcome} ({test}{p_text(p_value)})."]
     for own in result.survival[1:]:
         p_value = own.log_rank.p_value
-        finding = "they differ" if p_value < FDR else "there is no clear difference"
+        finding = "they differ" if p_value < LEVEL else "there is no clear difference"
         sentences.append(f"Where {own.where}, {finding} ({p_text(p_value)}).")
     return sentences
 
@@ -56,7 +56,7 @@ def _differences(result: GroupsResult) -> list[str]:
         count = result.markers["feature"].nunique()
         share = f"{count:,} of {found.features:,} features" if count else "no feature"
         claims.append(f"{share} of {found.analyte} mark{'s' * (count < 2)} a group")
-    sentences = [f"At a false discovery rate of {FDR:.0%}, {'; '.join(claims)}."] * bool(claims)
+    sentences = [f"At a false discovery rate of {LEVEL:.0%}, {'; '.join(claims)}."] * bool(claims)
     if found and found.valid and result.enriched is not None:
         count = result.enriched["gene_set"].nunique()
         rate = f"At GSEA's lenient {GSEA_FDR:.0%} for each group"

@@ -6,15 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from moltwin.groups.labels import MOST_GROUPS
-from moltwin.groups.markers import FDR
 from moltwin.groups.result import GroupsResult
 from moltwin.plots.enrichment import enrichment_bars
 from moltwin.plots.groups import curves, marker_boxes, marker_heatmap, mutation_bars
 from moltwin.plots.style import as_svg
 from moltwin.report.group_verdict import groups_verdict
-from moltwin.report.output import write_numbers, write_page
-from moltwin.storage.folder import ResultFolder
-from moltwin.version import versions
+from moltwin.report.output import report_folder, write_numbers, write_page
+from moltwin.stats.inference import LEVEL
 
 _TABLES = (
     "survival", "log_rank", "outcome", "characteristics", "markers", "sam", "mutations", "gsea",
@@ -34,6 +32,8 @@ GROUP_OUTPUTS = (
     *(f"{name}.csv" for name in _TABLES),
     *(f"figures/{name}.svg" for name in (*_CURVES, *_DRAWN, *_GSEA)),
 )
+
+groups_folder = report_folder(["groups"], others=GROUP_OUTPUTS)
 
 
 def group_tables(result: GroupsResult) -> dict[str, pd.DataFrame | None]:
@@ -70,24 +70,16 @@ def group_figures(result: GroupsResult) -> dict[str, str | None]:
     return figures
 
 
-def groups_folder(path: Path, *, overwrite: bool) -> ResultFolder:
-    return ResultFolder(
-        path, ["report.html", "summary.json", "groups.csv", *GROUP_OUTPUTS], overwrite
-    )
-
-
 def write_groups_report(result: GroupsResult, out: str | Path, *, overwrite: bool = False) -> Path:
-    """Write report.html, summary.json, the tables and the figures; return the report."""
-    out, used = Path(out), versions()
+    out = Path(out)
     with groups_folder(out, overwrite=overwrite).writing(result.fingerprint):
         tables = {"groups": result.labels.to_frame("group"), **group_tables(result)}
-        write_numbers(out, tables, result.summary() | {"versions": used}, _DIGITS)
+        write_numbers(out, tables, result.summary(), _DIGITS)
         return write_page(
             out,
             "groups.html",
             group_figures(result),
             result=result,
             verdict=groups_verdict(result),
-            found=result.outcome_valid and result.outcome_p_value < FDR,
-            versions=used,
+            found=result.outcome_valid and result.outcome_p_value < LEVEL,
         )

@@ -3,14 +3,12 @@
 import math
 
 from moltwin.markers.features import PER_SD
-from moltwin.markers.result import LEVEL, Marker, MarkerScreen
+from moltwin.markers.result import Marker, MarkerScreen
+from moltwin.report.words import in_words
+from moltwin.stats.inference import LEVEL
 from moltwin.stats.intervals import Interval
 
 _BRIEF = 60  # characters
-
-
-def in_words(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def marker_verdict(result: Marker | MarkerScreen) -> list[str]:

@@ -3,6 +3,7 @@
 from moltwin.cohort.resampling import LEAVE_ONE_OUT
 from moltwin.prognosis.result import SearchResult
 from moltwin.report.verdict import model_label
+from moltwin.report.words import counted, joined
 from moltwin.stats.metrics import METRIC_NAMES
 
 _FUSION = (
@@ -44,7 +45,7 @@ def methods(result: SearchResult) -> str:
         result.weighted
         and "Patients were weighted by the inverse Kaplan-Meier probability of remaining "
         "uncensored, estimated for each fit from its training patients.",
-        f"The search covered {combinations:,} combination{'s' * (combinations > 1)} of analytes "
+        f"The search covered {counted(combinations, 'combination')} of analytes "
         f"({', '.join(result.analytes['analyte'])})"
         f"{', chosen by greedy forward selection,' * result.greedy} with "
         f"{', '.join(map(model_label, settings.models))}, and ranked them by "
@@ -71,4 +72,4 @@ def methods(result: SearchResult) -> str:
         and f"The p-value compares the winner's score with those of the same search on "
         f"{settings.permutations:,} permutations of the outcome.",
     ]
-    return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
+    return joined(sentences)

@@ -1,6 +1,7 @@
 """The files of every report, written to a folder that the run has claimed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,16 @@ import pandas as pd
 
 from moltwin.files import write_text
 from moltwin.report.page import render
+from moltwin.storage.folder import ResultFolder
 from moltwin.storage.tables import to_csv, to_json
+
+
+def report_folder(
+    tables: Iterable[str] = (), figures: Iterable[str] = (), others: Iterable[str] = ()
+) -> Callable[..., ResultFolder]:
+    """From a path and `overwrite` to the folder of a report with these files."""
+    named = [*(f"{name}.csv" for name in tables), *(f"figures/{name}.svg" for name in figures)]
+    return partial(ResultFolder, outputs=["report.html", "summary.json", *others, *named])
 
 
 def write_numbers(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from moltwin.cohort.omissions import Omission
 from moltwin.cohort.overview import Overview
 from moltwin.errors import some
+from moltwin.report.words import counted
 
 _MAX_COLUMNS_SHOWN = 40
 _MAX_OMISSIONS_SHOWN = 15
@@ -16,10 +17,6 @@ def _aligned(rows: Sequence[Sequence[object]]) -> list[str]:
         (f"{cell!s:{width}}" for cell, width in zip(row, widths, strict=True)) for row in rows
     )
     return ["", *("  ".join(cells).rstrip() for cells in padded)]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _omitted(omission: Omission) -> str:

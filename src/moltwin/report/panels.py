@@ -8,30 +8,25 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from moltwin.panels.result import PanelResult
-from moltwin.plots import panels
+from moltwin.plots import panels, performance
 from moltwin.plots.style import as_svg
 from moltwin.report.model_card import CARD_FILES, write_model_card
-from moltwin.report.output import write_numbers, write_page
+from moltwin.report.output import report_folder, write_numbers, write_page
+from moltwin.report.words import counted, with_limits
 from moltwin.stats.metrics import METRIC_NAMES
-from moltwin.storage.folder import ResultFolder
 
 _TABLES = ("panel", "curve", "stand_ins", "predictions", "front", "next_assay")
 _UNPROVEN = "unproven"
 _FIGURES: dict[str, Callable[[PanelResult], Figure | None]] = {
     draw.__name__: draw
-    for draw in (panels.elimination, panels.front, panels.risk_groups, panels.calibration)
+    for draw in (panels.elimination, panels.front, performance.risk_groups, performance.calibration)
 }
 _DIGITS = 10
 
-
-def panel_folder(path: Path, *, overwrite: bool) -> ResultFolder:
-    tables = [f"{name}.csv" for name in (*_TABLES, _UNPROVEN)]
-    outputs = ["report.html", "summary.json", "model.mtw", *CARD_FILES, *tables]
-    return ResultFolder(path, [*outputs, *(f"figures/{name}.svg" for name in _FIGURES)], overwrite)
+panel_folder = report_folder([*_TABLES, _UNPROVEN], _FIGURES, ["model.mtw", *CARD_FILES])
 
 
 def write_panel_report(result: PanelResult, out: str | Path, *, overwrite: bool = False) -> Path:
-    """Write report.html, which is returned, summary.json, the model, its card and the tables."""
     out = Path(out)
     with panel_folder(out, overwrite=overwrite).writing(result.fingerprint):
         tables = {name: getattr(result, name) for name in _TABLES}
@@ -45,7 +40,7 @@ def write_panel_report(result: PanelResult, out: str | Path, *, overwrite: bool 
             "panels.html",
             {name: as_svg(draw, result) for name, draw in _FIGURES.items()},
             result=result,
-            verdict=verdict(result),
+            verdict=panel_verdict(result),
             metric_names=METRIC_NAMES,
             rows=_records(result.panel),
             stand_ins={marker: _records(rows) for marker, rows in stand_ins},
@@ -58,7 +53,7 @@ def _records(table: pd.DataFrame | None) -> list[dict[Hashable, Any]]:
     return [] if table is None else table.to_dict("records")
 
 
-def verdict(result: PanelResult) -> list[str]:
+def panel_verdict(result: PanelResult) -> list[str]:
     """Sentences, of which the first answers the question."""
     metric, baselines = result.metric, result.performance.baselines
     own, name = result.corrected, METRIC_NAMES[metric]
@@ -68,8 +63,8 @@ def verdict(result: PanelResult) -> list[str]:
             f"{baselines['clinical'].metrics[metric].estimate:.2f} for clinical data alone"
         )
     expected = (
-        f"On new patients like these, the expected {name} is {own.estimate:.2f} (95% interval "
-        f"{own.low:.2f} to {own.high:.2f}), against {', '.join(compared)} and 0.50 for guessing."
+        f"On new patients like these, the expected {name} is {with_limits(own)}, against "
+        f"{', '.join(compared)} and 0.50 for guessing."
     )
     if not result.found:
         return [
@@ -95,7 +90,7 @@ def verdict(result: PanelResult) -> list[str]:
 def _answer(result: PanelResult) -> str:
     size, references = len(result.panel), int((result.panel["role"] == "reference").sum())
     markers = size - references
-    subject = f"panel of {markers} marker{'s' * (markers != 1)}"
+    subject = f"panel of {counted(markers, 'marker')}"
     subject += f" and {references} reference features" * bool(references)
     if "clinical" not in result.performance.baselines:
         return f"A {subject} predicts {result.predicts} better than guessing."

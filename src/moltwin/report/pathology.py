@@ -10,6 +10,7 @@ from moltwin.pathology.patients import FIELDS, Reading
 from moltwin.pathology.result import Extraction
 from moltwin.report.output import write_numbers, write_page
 from moltwin.report.stage import LABELS, stage_verdict
+from moltwin.report.words import counted
 from moltwin.staging.findings import shown
 from moltwin.storage.folder import ResultFolder
 from moltwin.tasks import fingerprint_of
@@ -27,31 +28,29 @@ FIELD_LABELS = LABELS | {
 }
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def extraction_verdict(result: Extraction) -> list[str]:
     summary = result.summary()
     ajcc8, tnmor = (summary[name] for name in ("stage_ajcc8", "stage_tnmor"))
     two = sum(count for name, count in tnmor.items() if " or " in name)
-    read = _counted(summary["reports"] - summary["unreadable"], "report")
+    read = counted(summary["reports"] - summary["unreadable"], "report")
     flagged = f"{summary['flagged']:,} flagged for review" if summary["flagged"] else "none flagged"
     sentences = [
-        f"Read {read}: {_counted(summary['patients'], 'patient')}, {flagged}.",
-        f"There is an AJCC 8 stage for {_counted(sum(ajcc8.values()), 'patient')}, and a TNMor "
+        f"Read {read}: {counted(summary['patients'], 'patient')}, {flagged}.",
+        f"There is an AJCC 8 stage for {counted(sum(ajcc8.values()), 'patient')}, and a TNMor "
         f"stage for {sum(tnmor.values()):,}."
         + f" For {two:,} it is one of two, depending on Mor."
         * bool(two),
     ]
     if summary["unreadable"]:
-        sentences.append(f"{_counted(summary['unreadable'], 'report')} could not be read.")
+        sentences.append(f"{counted(summary['unreadable'], 'report')} could not be read.")
     if summary["corrections"]:
-        sentences.append(f"The table includes {_counted(summary['corrections'], 'correction')}.")
+        sentences.append(f"The table includes {counted(summary['corrections'], 'correction')}.")
     return sentences
 
 
-def write_review_page(result: Extraction, out: str | Path, *, overwrite: bool = False) -> Path:
+def write_extraction_report(
+    result: Extraction, out: str | Path, *, overwrite: bool = False
+) -> Path:
     """Write report.html, which holds the reports' whole text, and the tables; return the page."""
     out, summary, used = Path(out), result.summary(), versions()
     with ResultFolder(out, _FILES, overwrite).writing(

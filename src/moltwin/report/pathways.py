@@ -6,18 +6,12 @@ from moltwin.pathways import PathwayResult
 from moltwin.pathways.curves import STABLE
 from moltwin.plots.pathways import MAX_PATHWAYS, heatmap
 from moltwin.plots.style import as_svg
-from moltwin.report.output import write_numbers, write_page
-from moltwin.storage.folder import ResultFolder
+from moltwin.report.output import report_folder, write_numbers, write_page
 
-_OUTPUTS = (
-    "report.html", "summary.json", "scores.csv", "normal_scores.csv", "pathways.csv",
-    "figures/heatmap.svg",
-)  # fmt: skip
+_TABLES = ("scores", "normal_scores", "pathways")
 DIGITS = 6
 
-
-def pathway_folder(path: Path, *, overwrite: bool) -> ResultFolder:
-    return ResultFolder(path, _OUTPUTS, overwrite)
+pathway_folder = report_folder(_TABLES, ["heatmap"])
 
 
 def pathway_verdict(result: PathwayResult) -> list[str]:
@@ -56,10 +50,9 @@ def pathway_verdict(result: PathwayResult) -> list[str]:
 def write_pathway_report(
     result: PathwayResult, out: str | Path, *, overwrite: bool = False
 ) -> Path:
-    """Write report.html, summary.json, the tables and the heatmap; return the report."""
     out, facts = Path(out), result.summary()
     with pathway_folder(out, overwrite=overwrite).writing(result.fingerprint):
-        tables = {name: getattr(result, name) for name in ("scores", "normal_scores", "pathways")}
+        tables = {name: getattr(result, name) for name in _TABLES}
         write_numbers(out, tables, facts, DIGITS)
         svg = as_svg(heatmap, result) or ""
         rows = result.pathways.assign(median=result.scores.median())

@@ -8,6 +8,7 @@ from moltwin.pathology.pgmrc.scores import FEWEST_FOR_INTERVAL, SUBSETS, Evaluat
 from moltwin.plots.pgmrc import f1_bars
 from moltwin.plots.style import as_svg
 from moltwin.report.output import write_numbers, write_page
+from moltwin.report.words import counted
 from moltwin.storage.folder import ResultFolder
 from moltwin.tasks import fingerprint_of
 
@@ -21,7 +22,7 @@ _DIGITS = 10
 def training_summary(training: "Training") -> str:
     return (
         f"The model was trained from {training.base} on {sum(training.entities.values()):,} "
-        f"entities in {_texts(len(training.texts))}, for {training.steps:,} steps "
+        f"entities in {counted(len(training.texts), 'text')}, for {training.steps:,} steps "
         f"({training.passes:.1f} passes). That took {training.seconds / 60:.1f} minutes on "
         f"{'a GPU' if training.device == 'cuda' else 'the CPU'} "
         f"({training.cpu_seconds / 60:.1f} CPU minutes)."
@@ -38,7 +39,7 @@ def evaluation_verdict(result: Evaluation) -> list[str]:
         f"The model {outcome} a dictionary of its training entities: F1 {model['f1']:.2f} against "
         f"{baseline['f1']:.2f}.",
         f"It found {model['recall']:.0%} of the {model['annotated']:,} entities in "
-        f"{_texts(result.documents)} that it had not seen"
+        f"{counted(result.documents, 'text')} that it had not seen"
         + (f", and {model['precision']:.0%} of its answers were right." if model["found"] else "."),
         f"An interval for the difference needs {FEWEST_FOR_INTERVAL} texts."
         if math.isnan(gain["low"])
@@ -59,7 +60,6 @@ def evaluation_verdict(result: Evaluation) -> list[str]:
 def write_evaluation_report(
     result: Evaluation, out: str | Path, *, overwrite: bool = False
 ) -> Path:
-    """Write report.html, summary.json, scores.csv and the figure; return the report."""
     out = Path(out)
     with ResultFolder(out, _OUTPUTS, overwrite).writing(
         fingerprint_of("evaluate", result.input_hashes)
@@ -73,7 +73,3 @@ def write_evaluation_report(
             verdict=evaluation_verdict(result),
             training=training_summary(result.training),
         )
-
-
-def _texts(count: int) -> str:
-    return "1 text" if count == 1 else f"{count:,} texts"

@@ -10,17 +10,15 @@ from moltwin.plots.inputs import who_has_what
 from moltwin.plots.quality import analyte_panels, follow_up
 from moltwin.plots.style import as_svg
 from moltwin.quality import batches, outliers, profiles
-from moltwin.quality.result import LEVEL, Quality
-from moltwin.report.output import write_numbers, write_page
+from moltwin.quality.result import Quality
+from moltwin.report.output import report_folder, write_numbers, write_page
 from moltwin.report.quality_findings import concerns, findings
-from moltwin.storage.folder import ResultFolder
-from moltwin.version import versions
+from moltwin.stats.inference import LEVEL
 
 _DIGITS = 6
 
 
 def write_quality_report(result: Quality, out: str | Path, *, overwrite: bool = False) -> Path:
-    """Write report.html, summary.json, the tables and the figures; return the report."""
     out, tables = Path(out), _tables(result)
     stems = {
         name: f"analyte-{k}-{re.sub(r'[^A-Za-z0-9]+', '_', name)[:60]}"
@@ -28,11 +26,8 @@ def write_quality_report(result: Quality, out: str | Path, *, overwrite: bool = 
     }
     earlier = (path.stem for path in (out / "figures").glob("analyte-[0-9]*.svg"))
     drawn = dict.fromkeys(["coverage", "follow_up", *stems.values(), *earlier])
-    outputs = [*(f"{name}.csv" for name in tables), *(f"figures/{stem}.svg" for stem in drawn)]
-    with ResultFolder(out, ["report.html", "summary.json", *outputs], overwrite).writing(
-        result.fingerprint
-    ):
-        summary = {"findings": concerns(result), **result.summary(), "versions": versions()}
+    with report_folder(tables, drawn)(out, overwrite=overwrite).writing(result.fingerprint):
+        summary = {"findings": concerns(result), **result.summary()}
         write_numbers(out, tables, summary, _DIGITS)
         figures = {
             "coverage": as_svg(who_has_what, result.coverage) if result.coverage.size else None,

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from moltwin.errors import some
-from moltwin.quality.result import LEVEL, Quality
-from moltwin.report.overview import counted
+from moltwin.quality.result import Quality
+from moltwin.report.words import counted
+from moltwin.stats.inference import LEVEL
 
 _MUCH_MISSING = 0.1
 _FEW_EVENTS = 20

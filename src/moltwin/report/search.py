@@ -15,10 +15,9 @@ from moltwin.prognosis.tables import TABLE_METRICS
 from moltwin.report.biology import FOLDER, OUTPUTS, write_biology
 from moltwin.report.methods import methods
 from moltwin.report.model_card import CARD_FILES, write_model_card
-from moltwin.report.output import write_numbers, write_page
-from moltwin.report.verdict import verdict
+from moltwin.report.output import report_folder, write_numbers, write_page
+from moltwin.report.verdict import search_verdict
 from moltwin.stats.metrics import METRIC_NAMES
-from moltwin.storage.folder import ResultFolder
 
 _TABLES = ("results", "predictions", "nested_predictions", "analytes", "top_models", "features")
 _FIGURES: dict[str, Callable[[SearchResult], Figure | None]] = {
@@ -41,14 +40,12 @@ _FIGURES: dict[str, Callable[[SearchResult], Figure | None]] = {
 _TOP_COMBINATIONS = 3
 _DIGITS = 10
 
-
-def search_folder(path: Path, *, overwrite: bool) -> ResultFolder:
-    outputs = ["report.html", "summary.json", "model.mtw", *(f"{name}.csv" for name in _TABLES)]
-    outputs += [f"{FOLDER}/{name}" for name in OUTPUTS] + list(CARD_FILES)
-    return ResultFolder(path, [*outputs, *(f"figures/{name}.svg" for name in _FIGURES)], overwrite)
+search_folder = report_folder(
+    _TABLES, _FIGURES, ["model.mtw", *CARD_FILES, *(f"{FOLDER}/{name}" for name in OUTPUTS)]
+)
 
 
-def write_report(
+def write_search_report(
     result: SearchResult,
     out: str | Path,
     *,
@@ -76,7 +73,7 @@ def write_report(
             figures,
             result=result,
             biology=section,
-            verdict=verdict(result),
+            verdict=search_verdict(result),
             methods=methods(result),
             metric_names=_metric_names(result),
             table_metrics=TABLE_METRICS[result.kind],

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from moltwin.markers.result import LEVEL
 from moltwin.signatures.result import GOOD, POOR, SAME, UNKNOWN, Signature, SignatureScores
 from moltwin.signatures.scoring import MOST_DETAILS
+from moltwin.stats.inference import LEVEL
 from moltwin.stats.intervals import Interval
 
 

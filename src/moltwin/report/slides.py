@@ -9,6 +9,7 @@ from moltwin.files import replacing, write_text
 from moltwin.plots.slides import COLOURS, close_up, fractions, overview
 from moltwin.plots.style import as_svg
 from moltwin.report.output import write_numbers, write_page
+from moltwin.report.words import counted
 from moltwin.slides.qupath import write_geojson
 from moltwin.slides.result import SlideFeatures
 from moltwin.storage.folder import ResultFolder
@@ -26,19 +27,15 @@ def slide_folder(path: Path, table: Path | None, *, overwrite: bool) -> ResultFo
     return ResultFolder(path, [*map(str, outputs)], overwrite, lasting="tiles")
 
 
-def _counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def slide_verdict(result: SlideFeatures) -> list[str]:
     found, lost = result.summary(), len(result.left_out)
     sentences = [
-        f"{found['features']} features were measured for {_counted(found['patients'], 'patient')}, "
-        f"from {_counted(found['nuclei'], 'nucleus', 'nuclei')} on "
-        f"{_counted(found['slides'], 'slide')}."
+        f"{found['features']} features were measured for {counted(found['patients'], 'patient')}, "
+        f"from {counted(found['nuclei'], 'nucleus', 'nuclei')} on "
+        f"{counted(found['slides'], 'slide')}."
     ]
     if lost:
-        sentences.append(f"{_counted(lost, 'other slide was', 'other slides were')} left out.")
+        sentences.append(f"{counted(lost, 'other slide was', 'other slides were')} left out.")
     if result.settings.finds_tumour:
         share = result.patients["tumour_fraction"].median()
         covered = f"which covers {share:.0%} of the median patient's tissue"

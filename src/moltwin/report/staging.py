@@ -4,11 +4,9 @@ from pathlib import Path
 
 from moltwin.plots import staging as plots
 from moltwin.plots.style import as_svg
-from moltwin.report.output import write_numbers, write_page
+from moltwin.report.output import report_folder, write_numbers, write_page
 from moltwin.report.staging_verdict import staging_verdict
 from moltwin.staging.result import StagingFit
-from moltwin.storage.folder import ResultFolder
-from moltwin.version import versions
 
 DIGITS = 6
 
@@ -21,22 +19,16 @@ _FIGURES = {
     "cells": plots.cells,
 }
 
-
-def staging_folder(path: Path, *, overwrite: bool) -> ResultFolder:
-    tables = (f"{name}.csv" for name in (*_TABLES, "left_out"))
-    figures = (f"figures/{name}.svg" for name in _FIGURES)
-    outputs = ["report.html", "summary.json", "model.mtw", *tables, *figures]
-    return ResultFolder(path, outputs, overwrite)
+staging_folder = report_folder([*_TABLES, "left_out"], _FIGURES, ["model.mtw"])
 
 
 def write_staging_report(result: StagingFit, out: str | Path, *, overwrite: bool = False) -> Path:
-    """Write report.html, summary.json, model.mtw, the tables and the figures; return the report."""
-    out, used = Path(out), versions()
+    out = Path(out)
     with staging_folder(out, overwrite=overwrite).writing(result.fingerprint):
         tables = {name: getattr(result, name) for name in _TABLES}
         tables["left_out"] = result.left_out.to_frame("reason")
         filled = {name: table for name, table in tables.items() if not table.empty}
-        write_numbers(out, filled, result.summary() | {"versions": used}, DIGITS)
+        write_numbers(out, filled, result.summary(), DIGITS)
         result.model.save(out / "model.mtw", overwrite=True)
         return write_page(
             out,
@@ -46,5 +38,4 @@ def write_staging_report(result: StagingFit, out: str | Path, *, overwrite: bool
             verdict=staging_verdict(result),
             systems=plots.SYSTEM_NAMES,
             metrics=plots.METRIC_NAMES,
-            versions=used,
         )

@@ -1,6 +1,6 @@
 """What `staging fit` found, in plain words."""
 
-from moltwin.report.marker_verdict import in_words
+from moltwin.report.words import counted, in_words
 from moltwin.staging.model import NOT_SHOWN, StagingModel
 from moltwin.staging.result import StagingFit
 
@@ -20,7 +20,7 @@ def staging_verdict(result: StagingFit) -> list[str]:
         sentences[-1] += " The fitted stages do worse, so keep to AJCC 8."
     if result.features["share_of_folds"].any():
         sentences.append(f"Against T and N merged the same way without Mor, it is {of_mor:+.3f}.")
-    stages = f"{model.n_stages} stage{'s' * (model.n_stages > 1)}"
+    stages = counted(model.n_stages, "stage")
     if model.mor:
         sentences.append(
             f"The system has {stages}, and its Mor is made of {in_words(model.features)}."

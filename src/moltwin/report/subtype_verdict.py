@@ -1,9 +1,9 @@
 """What a search for subtypes found, in sentences."""
 
-from moltwin.groups.markers import FDR
-from moltwin.plots.markers import p_text
+from moltwin.plots.style import p_text
 from moltwin.report.group_verdict import outcome_sentences
-from moltwin.report.marker_verdict import in_words
+from moltwin.report.words import in_words
+from moltwin.stats.inference import LEVEL
 from moltwin.subtyping.agreement import Agreement
 from moltwin.subtyping.ranks import DISTINCT
 from moltwin.subtyping.replication import Replication
@@ -67,6 +67,6 @@ def replication_sentence(own: Replication) -> str:
         text += f", and clustering again {finding} the subtypes: {_agreement(own.again.agreement)}"
     if own.survival:
         p_value = own.survival.log_rank.p_value
-        finding = "They differ" if p_value < FDR else "They show no clear difference"
+        finding = "They differ" if p_value < LEVEL else "They show no clear difference"
         text += f". {finding} in survival there (log-rank {p_text(p_value)})"
     return f"{text}."

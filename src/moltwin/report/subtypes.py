@@ -8,10 +8,9 @@ import pandas as pd
 from moltwin.plots.style import as_svg
 from moltwin.plots.subtypes import consensus_maps, rank_survey, transferred_curves
 from moltwin.report.groups import GROUP_OUTPUTS, group_figures, group_tables
-from moltwin.report.marker_verdict import in_words
-from moltwin.report.output import write_numbers, write_page
+from moltwin.report.output import report_folder, write_numbers, write_page
 from moltwin.report.subtype_verdict import replication_sentence, subtype_verdict
-from moltwin.storage.folder import ResultFolder
+from moltwin.report.words import in_words
 from moltwin.subtyping import ranks
 from moltwin.subtyping.analysis import MOST_COHORTS
 from moltwin.subtyping.model import SubtypeModel
@@ -20,20 +19,18 @@ from moltwin.subtyping.result import SubtypesResult
 from moltwin.subtyping.settings import METHODS
 from moltwin.subtyping.structure import MOST_AXES
 
-_OUTPUTS = (
-    "report.html", "summary.json", "model.mtw", "subtypes.csv", "ranks.csv", "agreement.csv",
-    "replication.csv", "figures/consensus.svg", "figures/ranks.svg", *GROUP_OUTPUTS,
-    *(
-        f"figures/replication_{place + 1}_{name}.svg"
-        for place in range(MOST_COHORTS)
-        for name in ("survival", "consensus")
-    ),
-)  # fmt: skip
+_REPLICATION_FIGURES = [
+    f"replication_{place + 1}_{name}"
+    for place in range(MOST_COHORTS)
+    for name in ("survival", "consensus")
+]
 _DIGITS = 6
 
-
-def subtype_folder(path: Path, *, overwrite: bool) -> ResultFolder:
-    return ResultFolder(path, _OUTPUTS, overwrite)
+subtype_folder = report_folder(
+    ["subtypes", "ranks", "agreement", "replication"],
+    ["consensus", "ranks", *_REPLICATION_FIGURES],
+    ["model.mtw", *GROUP_OUTPUTS],
+)
 
 
 def describe_subtype_model(model: SubtypeModel) -> str:
@@ -56,7 +53,6 @@ def describe_subtype_model(model: SubtypeModel) -> str:
 def write_subtype_report(
     result: SubtypesResult, out: str | Path, *, overwrite: bool = False
 ) -> Path:
-    """Write report.html, summary.json, model.mtw, the tables and the figures; return the report."""
     out, k = Path(out), result.k
     with subtype_folder(out, overwrite=overwrite).writing(result.fingerprint):
         result.model.save(out / "model.mtw", overwrite=True)

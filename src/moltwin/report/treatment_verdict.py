@@ -7,7 +7,7 @@ from moltwin.benefit.evidence import Evidence
 from moltwin.benefit.measure import Measure
 from moltwin.benefit.model import BenefitModel
 from moltwin.benefit.result import TreatmentResult
-from moltwin.report.marker_verdict import in_words
+from moltwin.report.words import in_words
 from moltwin.stats.intervals import Interval
 
 _MOST_NAMED = 4

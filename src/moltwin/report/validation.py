@@ -2,14 +2,11 @@
 
 from pathlib import Path
 
-from moltwin.benefit.result import TreatmentResult
 from moltwin.plots import validation as plots
 from moltwin.plots.style import as_svg
-from moltwin.report.output import write_numbers, write_page
-from moltwin.report.treatment import write_treatment_report
+from moltwin.report.output import report_folder, write_numbers, write_page
 from moltwin.report.validation_verdict import holds, validation_verdict
 from moltwin.stats.metrics import METRIC_NAMES
-from moltwin.storage.folder import ResultFolder
 from moltwin.validation.result import Validation
 
 _TABLES = (
@@ -22,19 +19,12 @@ _FIGURES = (
 )  # fmt: skip
 _DIGITS = 10
 
-
-def validation_folder(path: Path, *, overwrite: bool) -> ResultFolder:
-    tables = ("measures", *_TABLES)
-    files = [*(f"{name}.csv" for name in tables), *(f"figures/{f.__name__}.svg" for f in _FIGURES)]
-    return ResultFolder(path, ["report.html", "summary.json", *files], overwrite)
+validation_folder = report_folder(["measures", *_TABLES], [draw.__name__ for draw in _FIGURES])
 
 
 def write_validation_report(
-    result: Validation | TreatmentResult, out: str | Path, *, overwrite: bool = False
+    result: Validation, out: str | Path, *, overwrite: bool = False
 ) -> Path:
-    """Write report.html, summary.json, the tables and the figures; return the report."""
-    if isinstance(result, TreatmentResult):
-        return write_treatment_report(result, out, overwrite=overwrite)
     out = Path(out)
     tables = {"measures": result.table} | {name: getattr(result, name) for name in _TABLES}
     with validation_folder(out, overwrite=overwrite).writing(result.fingerprint):

@@ -3,6 +3,7 @@
 import math
 
 from moltwin.errors import some
+from moltwin.report.words import with_limits
 from moltwin.stats.intervals import Interval
 from moltwin.stats.metrics import METRIC_NAMES
 from moltwin.validation.result import Validation
@@ -63,7 +64,7 @@ def _score(result: Validation) -> str:
     text = (
         f"On {counts['patients']:.0f} new patients with {counts['events']:.0f} events, the "
         f"{'pooled ' * (len(result.measures) > 1)}{METRIC_NAMES[result.metric]} is "
-        f"{score.estimate:.2f} (95% interval {score.low:.2f} to {score.high:.2f})"
+        f"{with_limits(score)}"
     )
     if "clinical" not in overall:
         return f"{text}, against 0.50 for chance; there are no clinical data to compare."

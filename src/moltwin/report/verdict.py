@@ -1,10 +1,11 @@
-"""Results in plain words."""
+"""A search and a risk model in plain words."""
 
 from moltwin.models.registry import MODELS
 from moltwin.models.survival.curves import Curves
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.result import SearchResult
 from moltwin.prognosis.selection import RANKING
+from moltwin.report.words import with_limits
 from moltwin.stats.intervals import Interval
 from moltwin.stats.metrics import LOWER_IS_BETTER, METRIC_NAMES
 
@@ -13,7 +14,7 @@ def model_label(name: str) -> str:
     return MODELS[name].label if name in MODELS else name
 
 
-def verdict(result: SearchResult) -> list[str]:
+def search_verdict(result: SearchResult) -> list[str]:
     """Sentences, of which the first answers the question."""
     metric, baselines = METRIC_NAMES[result.metric], result.performance.baselines
     tried = int(result.results[result.metric].notna().sum())
@@ -25,9 +26,8 @@ def verdict(result: SearchResult) -> list[str]:
             clinical = baselines["clinical"].metrics[result.metric].estimate
             compared.insert(0, f"{clinical:.2f} for clinical data alone")
         sentences.append(
-            f"On new patients like these, the expected {metric} is {result.corrected.estimate:.2f} "
-            f"(95% interval {result.corrected.low:.2f} to {result.corrected.high:.2f}), "
-            f"against {' and '.join(compared)}."
+            f"On new patients like these, the expected {metric} is "
+            f"{with_limits(result.corrected)}, against {' and '.join(compared)}."
         )
     if tried > 1:
         sentences.append(

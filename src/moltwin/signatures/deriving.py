@@ -8,7 +8,6 @@ from moltwin.arrays import Floats, Mask
 from moltwin.cohort import Survival
 from moltwin.cohort.outcomes import EventOutcome
 from moltwin.errors import InputError
-from moltwin.markers.result import LEVEL
 from moltwin.models.registry import choose_models
 from moltwin.models.survival.tuning import expected_events
 from moltwin.prognosis.importance import train, whole_cohort
@@ -19,7 +18,7 @@ from moltwin.prognosis.selection import Candidate
 from moltwin.signatures.association import associations
 from moltwin.signatures.genes import Genes
 from moltwin.signatures.result import GOOD, POOR, Signature
-from moltwin.stats.inference import q_values
+from moltwin.stats.inference import LEVEL, q_values
 
 
 def derive(genes: Genes, max_size: int, model: str | None, paper: bool, seed: int) -> Signature:

@@ -19,6 +19,7 @@ from moltwin.markers.effects import MIN_EVENTS
 from moltwin.pathways.gene_sets import locate_genes
 from moltwin.prepare.preparation import prepare
 from moltwin.prepare.sources import Options
+from moltwin.storage.provenance import stated
 from moltwin.tasks import fingerprint_of
 
 
@@ -109,7 +110,7 @@ class Genes:
     def shared(self, notes: list[str], inputs: object, **own: Any) -> dict[str, Any]:
         """The fields that both kinds of result have."""
         study = self.study
-        settings = {k: v for k, v in sorted({**study.question, **own}.items()) if v is not None}
+        settings = stated({**study.question, **own})
         return {
             "analyte": self.analyte,
             "outcome": self.outcome.description,

@@ -9,11 +9,11 @@ import pandas as pd
 from moltwin.arrays import Floats
 from moltwin.errors import InputError
 from moltwin.files import refuse_to_replace, write_text
-from moltwin.markers.result import LEVEL
 from moltwin.prognosis.seen import Seen
 from moltwin.signatures.origin import as_token
+from moltwin.stats.inference import LEVEL
 from moltwin.stats.kaplan_meier import KaplanMeier
-from moltwin.version import versions
+from moltwin.storage.provenance import Result
 
 POOR, GOOD = "poor", "good"
 # Whether the patients scored were new to the signature.
@@ -21,7 +21,7 @@ NEW, SAME, UNKNOWN = "new", "same", "unknown"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Result:
+class _Result(Result):
     table: pd.DataFrame
     analyte: str
     outcome: str
@@ -29,11 +29,6 @@ class _Result:
     genes_usable: int
     flow: list[tuple[str, int]]
     events: int
-    notes: list[str]
-    simulated: bool
-    settings: dict[str, Any]
-    input_hashes: dict[str, str]
-    fingerprint: str
 
     @property
     def ratio(self) -> str:
@@ -41,9 +36,8 @@ class _Result:
         return "hazard_ratio" if self.timed else "odds_ratio"
 
     def _shared(self) -> dict[str, Any]:
-        names = ("analyte", "outcome", "events", "genes_usable", "notes", "simulated", "settings")
-        shared = {"patients": self.flow[-1][1], **{name: getattr(self, name) for name in names}}
-        return shared | {"versions": versions(), "input_hashes": self.input_hashes}
+        shared = self._summary_of("analyte", "outcome", "events", "genes_usable")
+        return {"patients": self.flow[-1][1], **shared}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

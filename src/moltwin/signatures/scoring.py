@@ -11,7 +11,6 @@ from moltwin.cohort import Study, Survival
 from moltwin.cohort.outcomes import EventOutcome
 from moltwin.errors import InputError, some
 from moltwin.markers.effects import MIN_EVENTS
-from moltwin.markers.result import LEVEL
 from moltwin.markers.setting import left_out_notes
 from moltwin.pathways.gene_sets import locate_genes
 from moltwin.prognosis.seen import Seen
@@ -20,7 +19,7 @@ from moltwin.signatures.association import associations
 from moltwin.signatures.genes import Genes, scarce
 from moltwin.signatures.result import NEW, SAME, UNKNOWN, Detail, SignatureScores
 from moltwin.signatures.sets import Signed
-from moltwin.stats.inference import q_values
+from moltwin.stats.inference import LEVEL, q_values
 from moltwin.stats.kaplan_meier import kaplan_meier
 from moltwin.stats.log_rank import log_rank
 from moltwin.tasks import Runner, Task

@@ -12,6 +12,7 @@ from moltwin.staging.model import StagingModel
 from moltwin.stats.cut_point import CutPoint
 from moltwin.stats.intervals import Interval
 from moltwin.stats.kaplan_meier import KaplanMeier, kaplan_meier
+from moltwin.storage.provenance import Result
 
 
 def gain_over(comparison: pd.DataFrame, system: str, metric: str = "c_index") -> Interval:
@@ -20,8 +21,9 @@ def gain_over(comparison: pd.DataFrame, system: str, metric: str = "c_index") ->
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StagingFit:
-    """
+class StagingFit(Result):
+    """A staging system, and how it compares with AJCC 8.
+
     Attributes
     ----------
     features, cut_point, horizon, cells
@@ -51,11 +53,6 @@ class StagingFit:
     columns: dict[str, list[str]]
     outcome: str
     flow: list[tuple[str, int]]
-    notes: list[str]
-    simulated: bool
-    settings: dict[str, Any]
-    input_hashes: dict[str, str]
-    fingerprint: str
 
     def __repr__(self) -> str:
         return f"StagingFit({self.model}, C-index gain over AJCC 8 {self.gain():+.3f})"
@@ -107,7 +104,6 @@ class StagingFit:
                 "uncorrected_p": found.uncorrected_p_value,
                 "corrected_p": found.p_value,
             }
-        names = ("outcome", "columns", "notes", "simulated", "settings", "input_hashes")
         return {
             "morphology_adds": self.model.adds,
             "metric": "c_index",
@@ -124,5 +120,5 @@ class StagingFit:
             "patients": len(self.patients),
             "events": int(self.patients["event"].sum()),
             "left_out": self.left_out.value_counts().to_dict(),
-            **{name: getattr(self, name) for name in names},
+            **self._summary_of("outcome", "columns"),
         }

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_curve
 
 from moltwin.arrays import Floats, Indices
 from moltwin.stats.censoring import horizon_weights
-from moltwin.stats.intervals import Interval, metric_interval
+from moltwin.stats.intervals import UNDEFINED, Interval, metric_interval
 from moltwin.stats.metrics import HeldOut
 
 _PATIENTS_PER_GROUP = 15
@@ -49,7 +49,7 @@ def _observed(entries: Indices, held_out: HeldOut) -> Interval:
     if group.time is not None:
         (horizon,), (time, event) = group.horizons, group.follow_up
         if time.max() < horizon and not event[time == time.max()].all():
-            return Interval(np.nan, np.nan, np.nan)
+            return UNDEFINED
         # Weights from the group itself give Kaplan-Meier's estimate, however it is censored.
         group = replace(group, weights=horizon_weights(time, event, horizon))
     return metric_interval("ppv", np.ones(len(entries)), group)  # of calling everyone positive

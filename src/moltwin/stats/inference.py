@@ -10,6 +10,8 @@ from scipy.special import chdtrc
 from moltwin.arrays import Floats, Indices
 from moltwin.errors import InputError, some
 
+LEVEL = 0.05  # of a p-value, and of the false discovery rate
+
 
 @dataclass(frozen=True, eq=False)
 class ChiSquared:

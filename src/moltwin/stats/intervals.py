@@ -30,6 +30,9 @@ class Interval:
         return f"{self.estimate:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
 
+UNDEFINED = Interval(np.nan, np.nan, np.nan)
+
+
 def _sum_by(values: Floats, groups: Indices) -> Floats:
     order = np.argsort(groups, kind="stable")
     starts = np.unique(groups[order], return_index=True)[1]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from moltwin.arrays import Floats, Indices
 from moltwin.errors import InputError, unknown_name
 from moltwin.stats.follow_up import as_follow_up
-from moltwin.stats.intervals import Z_95, Interval
+from moltwin.stats.intervals import UNDEFINED, Z_95, Interval
 
 Scale = Literal["log", "log-log", "plain"]
 
@@ -73,7 +73,7 @@ class KaplanMeier:
         if not 0 <= horizon < np.inf:
             raise InputError(f"The horizon must be a time of zero or more, not {horizon}.")
         if horizon > self._reach and not extend:
-            return Interval(np.nan, np.nan, np.nan)
+            return UNDEFINED
         edges = np.minimum(np.append(self.times, horizon), horizon)
         later = np.cumsum((np.diff(edges) * self.survival)[::-1])[::-1]
         mean = float(edges[0] + later[0])

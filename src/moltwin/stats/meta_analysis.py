@@ -8,12 +8,11 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit, stdtrit
 
 from moltwin.arrays import Floats
-from moltwin.stats.intervals import Z_95, Interval
+from moltwin.stats.intervals import UNDEFINED, Z_95, Interval
 
 Link = Literal["identity", "log", "logit"]
 
 _LINKS = {"identity": (np.positive, np.positive), "log": (np.log, np.exp), "logit": (logit, expit)}
-UNDEFINED = Interval(np.nan, np.nan, np.nan)
 
 
 @dataclass(frozen=True)

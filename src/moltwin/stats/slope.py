@@ -5,7 +5,7 @@ from scipy.optimize import brentq
 
 from moltwin.arrays import Floats
 from moltwin.kernels.cox import AT_RISK, RISK, information_times, partial_likelihood
-from moltwin.stats.intervals import Z_95, Interval, half_width
+from moltwin.stats.intervals import UNDEFINED, Z_95, Interval, half_width
 from moltwin.stats.metrics import HeldOut
 
 _STEEPEST = 20.0  # per standard deviation; past this, the scores all but separate the outcomes
@@ -31,9 +31,8 @@ def calibration_slope(log_hazard: Floats, held_out: HeldOut) -> Interval:
     scored = scored[np.lexsort((held_out.follow_up[0][scored], held_out.folds[scored]))]
     x, entries = log_hazard[scored], held_out.take(scored)
     time, event = entries.follow_up
-    undefined = Interval(np.nan, np.nan, np.nan)
     if not event.any() or np.ptp(x) == 0:
-        return undefined
+        return UNDEFINED
     spread, starts = float(x.std()), np.flatnonzero(np.diff(entries.folds)) + 1
     columns = (x - x.mean()) / spread, time, event.astype(float)
     folds = list(zip(*(np.split(column, starts) for column in columns), strict=True))
@@ -46,7 +45,7 @@ def calibration_slope(log_hazard: Floats, held_out: HeldOut) -> Interval:
         return float(residuals(slope)[0].sum())
 
     if min(derivative(-_STEEPEST), -derivative(_STEEPEST)) < _FLAT:
-        return undefined
+        return UNDEFINED
     slope = float(brentq(derivative, -_STEEPEST, _STEEPEST))
     parts, information = residuals(slope)
     # The robust width alone is too narrow with few events. Repeats add no information.

@@ -144,12 +144,11 @@ def subtypes(
         None if known is None or k == 1 else Agreement.of(table["subtype"], known),
         replications,
         [own.description for own in profiles.values()],
-        list(dict.fromkeys(notes)),
-        cohort.simulated,
-        chosen,
-        hashes,
-        versions(),
-        runner.fingerprint,
+        notes=list(dict.fromkeys(notes)),
+        simulated=cohort.simulated,
+        settings=chosen,
+        input_hashes=hashes,
+        fingerprint=runner.fingerprint,
     )
 
 

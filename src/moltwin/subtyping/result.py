@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from moltwin.groups.result import GroupsResult
+from moltwin.storage.provenance import Result
 from moltwin.subtyping.agreement import Agreement
 from moltwin.subtyping.discovery import Discovery
 from moltwin.subtyping.model import SubtypeModel
@@ -13,7 +14,7 @@ from moltwin.subtyping.replication import Replication
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SubtypesResult:
+class SubtypesResult(Result):
     """Subtypes are numbered from the largest cluster. With none, every patient is in subtype 1.
 
     Attributes
@@ -37,12 +38,6 @@ class SubtypesResult:
     known: Agreement | None
     replications: list[Replication]
     preparation: list[str]
-    notes: list[str]
-    simulated: bool
-    settings: dict[str, Any]
-    hashes: dict[str, str]
-    versions: dict[str, str]
-    fingerprint: str
 
     def __repr__(self) -> str:
         return f"SubtypesResult(k={self.k} in {'+'.join(self.analytes)}: {self.sizes})"
@@ -79,7 +74,5 @@ class SubtypesResult:
             "known_labels": self.known and self.known.summary(),
             "description": self.description and self.description.summary(),
             "replication": {own.name: own.summary() for own in self.replications},
-            **{n: getattr(self, n) for n in ("preparation", "notes", "simulated", "settings")},
-            "hashes": self.hashes,
-            "versions": self.versions,
+            **self._summary_of("preparation"),
         }

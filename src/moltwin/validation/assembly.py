@@ -13,8 +13,9 @@ from moltwin.errors import some
 from moltwin.prognosis.cautions import FEW_PER_CLASS
 from moltwin.prognosis.performance import RISK_GROUPS
 from moltwin.stats.curves import calibration_groups, decision_curve
-from moltwin.stats.intervals import Interval
-from moltwin.stats.meta_analysis import UNDEFINED, Link, pool_intervals
+from moltwin.stats.intervals import UNDEFINED, Interval
+from moltwin.stats.meta_analysis import Link, pool_intervals
+from moltwin.storage.provenance import stated
 from moltwin.validation.coverage import shift_by_analyte
 from moltwin.validation.endpoint import gives_chances, record_of
 from moltwin.validation.groups import risk_groups, subgroups
@@ -22,7 +23,6 @@ from moltwin.validation.performance import as_binary, choose_horizon, measures, 
 from moltwin.validation.result import Validation
 from moltwin.validation.rivals import added_value, against, marker_values
 from moltwin.validation.sample import Sample, stacked
-from moltwin.version import versions
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,9 @@ def assemble(
 
     groups, curves = risk_groups(samples, horizon)
     predictions = each(lambda sample: _predictions(sample, horizon))
-    settings = {k: v for k, v in sorted((settings | vars(extras)).items()) if v is not None}
+    settings = stated(settings | vars(extras))
     hashes = {f"{s.name}: {name}": h for s in samples for name, h in s.study.hashes.items()}
-    used, model = versions(), samples[0].model
+    model = samples[0].model
     return Validation(
         metric=ranking_metric(samples[0]),
         outcome=samples[0].outcome.description,
@@ -110,7 +110,6 @@ def assemble(
         simulated=any(sample.study.cohort.simulated for sample in samples),
         settings=settings,
         input_hashes=hashes,
-        versions=used,
         fingerprint=fingerprint,
     )
 

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -23,6 +22,7 @@ from moltwin.cohort import Cohort, Question, Study, Survival, cells
 from moltwin.cohort.names import first_named, plain
 from moltwin.cohort.roles import Role
 from moltwin.errors import InputError, some
+from moltwin.storage.provenance import stated
 from moltwin.tasks import Runner, fingerprint_of
 from moltwin.validation.endpoint import study_for
 from moltwin.validation.sample import Cohorts, named
@@ -77,7 +77,7 @@ def validate_benefit(
 
     own = {"arm": column, "treated": arms.treated, "control": arms.control, "horizon": horizon}
     asked = {**question, **own, "randomised": randomised, "seed": seed}
-    settings: dict[str, Any] = {k: v for k, v in sorted(asked.items()) if v is not None}
+    settings = stated(asked)
     benefit = model.rule.benefit(x)
     fingerprint = fingerprint_of("validate", settings, study.hashes, benefit)
     trial, local = comparison.trial(x), Overlap.of(comparison, model.covariates, x)

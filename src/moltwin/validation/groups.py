@@ -15,10 +15,9 @@ from moltwin.prognosis.performance import RISK_GROUPS
 from moltwin.prognosis.problem import MIN_PER_CLASS
 from moltwin.stats.cox import cox
 from moltwin.stats.cox_inputs import hazard_ratios
-from moltwin.stats.intervals import Interval, metric_interval
+from moltwin.stats.intervals import UNDEFINED, Interval, metric_interval
 from moltwin.stats.kaplan_meier import KaplanMeier, kaplan_meier
 from moltwin.stats.logistic import logistic
-from moltwin.stats.meta_analysis import UNDEFINED
 from moltwin.validation.performance import observed_risk, ranking_metric
 from moltwin.validation.sample import Sample, stacked
 

@@ -8,12 +8,13 @@ import pandas as pd
 from moltwin.stats.intervals import Interval
 from moltwin.stats.kaplan_meier import KaplanMeier
 from moltwin.stats.meta_analysis import Pooled
+from moltwin.storage.provenance import Result
 
 POOLED = "(pooled)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Validation:
+class Validation(Result):
     """How a locked model did on patients that it had not seen.
 
     Attributes
@@ -60,12 +61,6 @@ class Validation:
     subgroups: pd.DataFrame | None
     marker: str | None
     added_value: pd.DataFrame | None
-    notes: list[str]
-    simulated: bool
-    settings: dict[str, Any]
-    input_hashes: dict[str, str]
-    versions: dict[str, str]
-    fingerprint: str
 
     def __repr__(self) -> str:
         return f"Validation({self.metric} {self.score} on {len(self.predictions)} new patients)"
@@ -109,7 +104,6 @@ class Validation:
             for name, row in self.cohorts.to_dict("index").items()
         }
         spread = {"tau_squared": headline.tau_squared, "i_squared": headline.i_squared}
-        kept = ("outcome", "horizon", "site", "marker", "model", "skipped", "notes", "simulated")
         tables = ("risk_groups", "subgroups", "added_value")
         return {
             "metric": self.metric,
@@ -118,6 +112,5 @@ class Validation:
             "heterogeneity": spread | {"prediction": asdict(headline.prediction)},
             "cohorts": cohorts,
             **{name: rows(getattr(self, name)) for name in tables},
-            **{name: getattr(self, name) for name in (*kept, "settings", "input_hashes")},
-            "versions": self.versions,
+            **self._summary_of("outcome", "horizon", "site", "marker", "model", "skipped"),
         }

@@ -12,7 +12,7 @@ def inspect(work: Work, **options: Any) -> Done:
     from moltwin.report.quality_findings import findings
 
     result = mt.check_quality(work.cohort(), **options)
-    return Done(findings(result), (), work.write(mt.write_quality_report, result))
+    return Done(findings(result), (), work.write(result))
 
 
 def marker(work: Work, **options: Any) -> Done:
@@ -22,8 +22,7 @@ def marker(work: Work, **options: Any) -> Done:
     cohort = work.scored(options)
     with work.running(marker_folder) as runner:
         result = mt.marker(cohort, runner=runner, **options)
-        report = work.write(mt.write_marker_report, result)
-    return Done(marker_verdict(result), result.notes, report, result.table)
+        return Done(marker_verdict(result), result.notes, work.write(result), result.table)
 
 
 def subtypes(
@@ -37,8 +36,7 @@ def subtypes(
     cohort, others = work.cohort(), work.named(list(dict.fromkeys(replicate)))
     with work.running(subtype_folder) as runner:
         result = mt.subtypes(cohort, names, replicate=others, runner=runner, **options)
-        report = work.write(mt.write_subtype_report, result)
-    return Done(subtype_verdict(result), result.notes, report)
+        return Done(subtype_verdict(result), result.notes, work.write(result))
 
 
 def groups(work: Work, by: str, **options: Any) -> Done:
@@ -48,8 +46,7 @@ def groups(work: Work, by: str, **options: Any) -> Done:
     grouping: Any = mt.load(by) if by.lower().endswith(".mtw") else by
     with work.running(groups_folder) as runner:
         result = mt.describe_groups(work.cohort(), grouping, runner=runner, **options)
-        report = work.write(mt.write_groups_report, result)
-    return Done(groups_verdict(result), result.notes, report)
+        return Done(groups_verdict(result), result.notes, work.write(result))
 
 
 def staging_fit(work: Work, column: dict[str, str] | None = None, **options: Any) -> Done:
@@ -58,5 +55,6 @@ def staging_fit(work: Work, column: dict[str, str] | None = None, **options: Any
 
     with work.running(staging_folder) as runner:
         result = mt.fit_staging(work.cohort(), columns=column, runner=runner, **options)
-        report = work.write(mt.write_staging_report, result)
-    return Done(staging_verdict(result), result.notes, report, result.comparison, DIGITS)
+        return Done(
+            staging_verdict(result), result.notes, work.write(result), result.comparison, DIGITS
+        )

@@ -25,8 +25,7 @@ def reports_extract(
     notes = result.notes + [f"{p.id}: {note}" for p in result.patients for note in p.notes]
     if len(notes) > _SHOWN:
         notes[_SHOWN:] = [f"There are {len(notes) - _SHOWN} more notes, in the column notes."]
-    report = work.write(mt.write_review_page, result)
-    return Done(extraction_verdict(result), notes, report, result.table, DIGITS)
+    return Done(extraction_verdict(result), notes, work.write(result), result.table, DIGITS)
 
 
 def slides_features(
@@ -39,7 +38,7 @@ def slides_features(
     cohort = work.cohort() if work.cohorts else None
     with work.running(partial(slide_folder, table=table)) as runner:
         result = mt.slide_features(folder, tiles=count, cohort=cohort, runner=runner, **options)
-        report = work.write(mt.write_slide_report, result, table=table)
+        report = work.write(result, table=table)
     problems = [f"Left out {name}: {why}" for name, why in result.left_out.items()]
     if len(problems) > _SHOWN:
         problems[_SHOWN:] = ["The report lists the others that were left out."]

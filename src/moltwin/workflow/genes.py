@@ -12,17 +12,16 @@ def signature_derive(work: Work, **options: Any) -> Done:
 
 
 def signature_score(work: Work, genes: Path, **options: Any) -> Done:
-    from moltwin.report.signatures import signature_folder
+    from moltwin.report.signatures import scores_folder
 
-    with work.running(signature_folder) as runner:
+    with work.running(scores_folder) as runner:
         return _signed(work, mt.score_signature(genes, work.cohort(), runner=runner, **options))
 
 
 def _signed(work: Work, result: Any) -> Done:
     from moltwin.report.signature_verdict import signature_verdict
 
-    report = work.write(mt.write_signature_report, result)
-    return Done(signature_verdict(result), result.notes, report, result.table)
+    return Done(signature_verdict(result), result.notes, work.write(result), result.table)
 
 
 def enrich(work: Work, model: Path | None = None, **options: Any) -> Done:
@@ -33,8 +32,7 @@ def enrich(work: Work, model: Path | None = None, **options: Any) -> Done:
     loaded = load_risk_model(model) if model else None
     with work.running(enrichment_folder) as runner:
         result = mt.enrich(cohort, model=loaded, runner=runner, **options)
-        report = work.write(mt.write_enrichment_report, result)
-    return Done(enrichment_verdict(result), result.notes, report, result.table)
+        return Done(enrichment_verdict(result), result.notes, work.write(result), result.table)
 
 
 def correlate(work: Work, model: Path | None = None, **options: Any) -> Done:
@@ -44,8 +42,7 @@ def correlate(work: Work, model: Path | None = None, **options: Any) -> Done:
     loaded = load_risk_model(model) if model else None
     with work.running(correlation_folder) as runner:
         result = mt.correlate(work.cohort(), model=loaded, runner=runner, **options)
-        report = work.write(mt.write_correlation_report, result)
-    return Done(correlation_verdict(result), result.notes, report, result.pairs)
+        return Done(correlation_verdict(result), result.notes, work.write(result), result.pairs)
 
 
 def pathways(work: Work, gene_sets: str, **options: Any) -> Done:
@@ -55,7 +52,7 @@ def pathways(work: Work, gene_sets: str, **options: Any) -> Done:
     sets = gene_sets_of(gene_sets)
     with work.running(pathway_folder) as runner:
         result = mt.pathway_scores(work.cohort(), sets, runner=runner, **options)
-        report = work.write(mt.write_pathway_report, result)
+        report = work.write(result)
     verdict = [*pathway_verdict(result), f"Values were {result.preparation}."]
     if not report and result.scores.shape[1] < len(sets):
         verdict.append("Add --out DIR to list the sets that were not scored, with the reasons.")

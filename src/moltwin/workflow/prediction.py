@@ -19,7 +19,7 @@ def search(
 ) -> Done:
     from moltwin.enrichment.collections import gene_sets_of
     from moltwin.report.search import search_folder
-    from moltwin.report.verdict import verdict
+    from moltwin.report.verdict import search_verdict
 
     if gene_sets:
         gene_sets_of(gene_sets)  # a bad file must not wait for the search
@@ -27,17 +27,17 @@ def search(
     with work.running(search_folder) as runner:
         result = mt.search(cohort, shared_with=others, runner=runner, **options)
         biology = mt.interpret(result, cohort, gene_sets, runner=runner) if gene_sets else None
-        report = work.write(mt.write_report, result, biology=biology)
-    return Done(verdict(result), result.notes, report)
+        report = work.write(result, biology=biology)
+    return Done(search_verdict(result), result.notes, report)
 
 
 def panel(work: Work, shared_with: Sequence[Path] = (), **options: Any) -> Done:
-    from moltwin.report.panels import panel_folder, verdict
+    from moltwin.report.panels import panel_folder, panel_verdict
 
     cohort, others = work.pooled(options), [*map(work.read, shared_with)]
     with work.running(panel_folder) as runner:
         result = mt.panel(cohort, shared_with=others, runner=runner, **options)
-        return Done(verdict(result), result.notes, work.write(mt.write_panel_report, result))
+        return Done(panel_verdict(result), result.notes, work.write(result))
 
 
 def fit(
@@ -74,7 +74,7 @@ def _saved(work: Work, model: "mt.Model", file: Path, notes: Sequence[str]) -> D
     from moltwin.report.verdict import describe_model
 
     model.save(file, overwrite=work.overwrite)
-    return Done([describe_model(model)], notes, work.write(mt.write_model_card, model))
+    return Done([describe_model(model)], notes, work.card(model))
 
 
 def validate(work: Work, model: Path, **options: Any) -> Done:
@@ -105,8 +105,7 @@ def cross_validate(work: Work, site: str | None = None, **options: Any) -> Done:
 def _validated(work: Work, result: Any) -> Done:
     from moltwin.report.validation_verdict import validation_verdict
 
-    report = work.write(mt.write_validation_report, result)
-    return Done(validation_verdict(result), result.notes, report, result.table)
+    return Done(validation_verdict(result), result.notes, work.write(result), result.table)
 
 
 def explain(
@@ -122,7 +121,7 @@ def explain(
         return _explain_benefit(work, loaded, cohort, patients=patient, **options)
     with work.running(explanation_folder) as runner:
         result = mt.explain(loaded, cohort, patients=patient, runner=runner, **options)
-        report = work.write(mt.write_explanation_report, result)
+        report = work.write(result)
     base = f"Contributions add to a base {result.scale} of {result.base:.6g}."
     done = Done([*explanation_verdict(result), base], (), report, result.patients, digits=10)
     if patient is None:
@@ -149,7 +148,7 @@ def card(work: Work, model: Path, validation: Sequence[Path] = ()) -> Done:
     from moltwin.saved import load_risk_model
 
     loaded = load_risk_model(model)
-    page = work.write(mt.write_model_card, loaded, validations=validation)
+    page = work.card(loaded, validation)
     return Done(card_facts(loaded, validation).verdict, (), page)
 
 
@@ -163,5 +162,4 @@ def treatment(work: Work, **options: Any) -> Done:
 def _treated(work: Work, result: "mt.TreatmentResult") -> Done:
     from moltwin.report.treatment_verdict import treatment_verdict
 
-    report = work.write(mt.write_treatment_report, result)
-    return Done(treatment_verdict(result), result.notes, report, result.table, digits=8)
+    return Done(treatment_verdict(result), result.notes, work.write(result), result.table, digits=8)

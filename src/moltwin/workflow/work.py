@@ -53,8 +53,13 @@ class Work:
             return nullcontext(self.runner)
         return folder(self.out, overwrite=self.overwrite).running(self.runner)
 
-    def write(self, writer: Callable[..., Path], result: object, **more: Any) -> Path | None:
-        return self.out and writer(result, self.out, overwrite=self.overwrite, **more)
+    def write(self, result: object, **extras: Any) -> Path | None:
+        return self.out and mt.write_report(result, self.out, overwrite=self.overwrite, **extras)
+
+    def card(self, model: "mt.Model", validations: Sequence[Path] = ()) -> Path | None:
+        return self.out and mt.write_model_card(
+            model, self.out, validations=validations, overwrite=self.overwrite
+        )
 
     def cohort(self) -> "mt.Cohort":
         return self.read(self.cohorts[0])
