@@ -1,16 +1,19 @@
 """Each loaded model in plain values: what it reads, and how well it is known to do."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from moltwin.benefit.model import BenefitModel
 from moltwin.cohort import CLINICAL
 from moltwin.models.survival.curves import Curves
+from moltwin.prepare.preparation import AnalyteInput
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.selection import RANKING
 from moltwin.staging.model import StagingModel
 from moltwin.subtyping.model import SubtypeModel
 from moltwin.twins.database import Session
+from moltwin.twins.reading import NARROW
 from moltwin.twins.remarks import cause
 from moltwin.twins.shelf import Shelved
 from moltwin.validation.summaries import Limits, Validated
@@ -26,6 +29,21 @@ def needs_of(model: Any) -> dict[str, list[str]]:
         table, _, feature = name.rpartition(".")
         needs.setdefault(table or CLINICAL, []).append(feature)
     return needs
+
+
+def inputs_of(model: Any) -> dict[str, AnalyteInput]:
+    return dict(getattr(getattr(model, "covariates", model), "inputs", {}))
+
+
+def typeable(models: Sequence[Any]) -> dict[str, dict[str, list[str]]]:
+    found: dict[str, dict[str, list[str]]] = {}
+    for model in models:
+        for name, features in needs_of(model).items():
+            if len(features) <= NARROW * (3 if name == CLINICAL else 1):
+                levels = getattr(inputs_of(model).get(name), "levels", {})
+                own = found.setdefault(name, {})
+                own |= {f: sorted({*own.get(f, []), *levels.get(f, [])}) for f in features}
+    return dict(sorted(found.items(), key=lambda item: item[0] != CLINICAL))
 
 
 def described(session: Session, shelved: Shelved) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import datetime as dt
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Unpack
@@ -224,6 +224,16 @@ class TwinStore:
         """The `total` whose ids contain `search`, and a page of those `patients`, by id."""
         with self._database.reading() as session:
             return page_of(session, typed.checked_text("search", search), offset, limit)
+
+    def stored(self, patients: Iterable[str]) -> list[str]:
+        """Those of these ids that have a record."""
+        with self._database.reading() as session:
+            return [id_ for id_ in patients if find(session, typed.checked_name("id", id_))]
+
+    def features(self) -> dict[str, dict[str, list[str]]]:
+        """By analyte, what the loaded models read that is few enough to type, with categories."""
+        with self._database.reading() as session:
+            return catalogue.typeable(opened(session, shelf.in_use(session)))
 
     def entries(self, patient: str) -> list[dict[str, Any]]:
         """A record, in the order of recording. A wide table's values are only counted."""

@@ -44,9 +44,8 @@ def names_in(models: Sequence[Any], record: Record | None = None) -> Names:
 
 
 def check_clinical(models: Sequence[Any], values: dict[str, Any], patient: str) -> None:
-    for model in models:
-        if values and (inputs := getattr(getattr(model, "covariates", model), "inputs", {})):
-            require_readable(inputs.get(CLINICAL), values, patient)
+    for model in models if values else []:
+        require_readable(catalogue.inputs_of(model).get(CLINICAL), values, patient)
 
 
 class Viewing:

@@ -15,10 +15,10 @@ from moltwin.version import __version__
 from moltwin.web.errors import in_words, status_of
 from moltwin.web.guard import Guard, is_api
 from moltwin.web.pages import refusal_page
-from moltwin.web.routes import cohorts, jobs, pathology, reference
+from moltwin.web.routes import cohorts, entries, jobs, models, pathology, patients, reference, twins
 from moltwin.web.workspace import Workspace
 
-_PARTS = (cohorts, jobs, pathology, reference)
+_PARTS = (cohorts, jobs, models, patients, entries, twins, pathology, reference)
 
 
 def create_app(workspace: str | Path, token: str) -> FastAPI:

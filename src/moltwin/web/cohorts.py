@@ -50,6 +50,11 @@ class Cohorts(Shelf[StoredCohort]):
         """What to give `mt.read`."""
         return self.folder(id_) / self.get(id_).data
 
+    def ready(self, id_: str) -> StoredCohort:
+        if (cohort := self.get(id_)).found.problems:
+            raise Conflict(f"Settle this in the cohort first: {cohort.found.problems[0]}")
+        return cohort
+
     def add_upload(self, upload: Upload, scratch: Path) -> StoredCohort:
         first = upload.files[0][0] if upload.files else ("",)
         implied = first[0].partition(".")[0] if len(first) > 1 or len(upload.files) == 1 else ""

@@ -50,9 +50,7 @@ class Dispatcher:
             thread.join()
 
     def add(self, run: Run) -> Job:
-        cohort = self._cohorts.get(run.cohort)
-        if cohort.found.problems:
-            raise Conflict(f"Settle this in the cohort first: {cohort.found.problems[0]}")
+        cohort = self._cohorts.ready(run.cohort)
         with self._changed, self._jobs.scratch() as scratch:
             self._require_room()
             if isinstance(run, Validation):  # a copy, so that the model's job may be deleted

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from moltwin.errors import InputError
+from moltwin.twins.record import UnknownPatient
 
 
 class NotFound(InputError):
@@ -24,7 +25,7 @@ class QueueFull(InputError):
 
 
 def status_of(error: InputError) -> int:
-    return getattr(error, "status", 422)
+    return 404 if isinstance(error, UnknownPatient) else getattr(error, "status", 422)
 
 
 def described(error: BaseException) -> str:
@@ -36,5 +37,5 @@ def described(error: BaseException) -> str:
 
 def in_words(faults: Sequence[Mapping[str, Any]], labels: Mapping[str, str] = {}) -> str:
     """The first of pydantic's complaints, without the value that it is about."""
-    place = ".".join(str(key) for key in faults[0]["loc"] if key != "body")
+    place = ".".join(str(key) for key in faults[0]["loc"] if key not in ("body", "query"))
     return f"{labels.get(place, place or 'The body')}: {faults[0]['msg']}."

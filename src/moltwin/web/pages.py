@@ -3,11 +3,13 @@
 import base64
 import hashlib
 import re
-from collections.abc import AsyncIterator, Mapping
+import secrets
+from collections.abc import AsyncIterator, Mapping, Sequence
 from datetime import datetime
 from http import HTTPStatus
 from importlib.resources import files
 from typing import Annotated, Any, TypeVar
+from urllib.parse import urlencode
 
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -16,8 +18,8 @@ from pydantic import BaseModel, ValidationError
 from starlette.datastructures import FormData
 
 from moltwin.errors import InputError
-from moltwin.report.overview import counted
 from moltwin.report.page import new_environment
+from moltwin.report.words import counted
 from moltwin.version import __version__
 from moltwin.web import limits
 from moltwin.web.errors import in_words, status_of
@@ -25,6 +27,7 @@ from moltwin.web.errors import in_words, status_of
 NAVIGATION = {
     "/cohorts": "Cohorts",
     "/jobs": "Runs",
+    "/models": "Models",
     "/patients": "Patients",
     "/pathology": "Pathology",
     "/stage": "Stage",
@@ -57,6 +60,12 @@ LABELS = {
     "control": "Compared with",
     "randomised": "Treatment was randomised",
     "better": "Better outcome",
+    "name": "Name",
+    "time_zero": "Time zero",
+    "last_contact": "Last contact",
+    "died": "Date of death",
+    "as_of": "As known at",
+    "same_patients": "The same ids are the same people",
 }
 # For a report, which is one file with its own styles and pictures, and may be shown in a frame.
 REPORT_HEADERS = {
@@ -70,8 +79,13 @@ STYLES = "".join(
     for sheet in (
         files("moltwin.report") / "templates" / "report.css",
         *sorted((f for f in _STATIC.iterdir() if f.name.endswith(".css")), key=lambda f: f.name),
+        files("moltwin.report") / "templates" / "twin.css",
     )
 )
+
+# What the next page is to say. It may name a patient, so it is put in no address or cookie.
+_notices: dict[str, Sequence[str]] = {}
+_MOST_NOTICES = 100
 
 
 def _for_forms(message: str) -> str:
@@ -88,7 +102,12 @@ def _for_forms(message: str) -> str:
     return re.sub(r"--([a-z-]+)\b|`([a-z_]+)`(?: in study\.toml)?", label, message)
 
 
-def _when(moment: datetime) -> str:
+def address(path: str, **query: Any) -> str:
+    return f"{path}?{urlencode(query, doseq=True)}"
+
+
+def _when(moment: datetime | str) -> str:
+    moment = datetime.fromisoformat(str(moment))
     return moment.astimezone().strftime("%d %b %Y, %H:%M").lstrip("0")
 
 
@@ -97,6 +116,7 @@ _environment = new_environment()
 _environment.loader = ChoiceLoader([*map(PackageLoader, ("moltwin.web", "moltwin.report"))])
 _environment.filters |= {"for_forms": _for_forms, "when": _when, "counted": counted}
 _environment.globals |= {"navigation": NAVIGATION, "labels": LABELS, "version": __version__}
+_environment.globals["address"] = address
 
 
 def page(
@@ -104,6 +124,7 @@ def page(
 ) -> HTMLResponse:
     """With an `error`, the layout shows it above the form, and the status is the error's."""
     section = "/" + request.url.path.split("/")[1]
+    context["notice"] = _notices.pop(request.query_params.get("notice", ""), ())
     html = _environment.get_template(template).render(context, section=section, error=error)
     return HTMLResponse(html, status_of(error) if error else 200)
 
@@ -120,7 +141,13 @@ def refusal_page(status: int, message: str) -> HTMLResponse:
     return HTMLResponse(html, status, {"Content-Security-Policy": policy})
 
 
-def go(path: str) -> RedirectResponse:
+def go(path: str, *notice: str) -> RedirectResponse:
+    """The next page shows the `notice` once: what was done, then any notes on it."""
+    if notice:
+        for stale in list(_notices)[:-_MOST_NOTICES]:
+            _notices.pop(stale, None)
+        _notices[key := secrets.token_hex(6)] = notice
+        path += f"{'&' if '?' in path else '?'}notice={key}"
     return RedirectResponse(path, 303)
 
 

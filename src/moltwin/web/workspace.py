@@ -1,7 +1,8 @@
 """The folder that one server serves, and everything that pages and the API can do to it."""
 
+import asyncio
 import threading
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +11,15 @@ from fastapi import Depends, Request
 from filelock import FileLock, Timeout
 
 from moltwin.errors import InputError
+from moltwin.twins.store import TwinStore
 from moltwin.web.cohorts import Cohorts
 from moltwin.web.dispatcher import Dispatcher
 from moltwin.web.errors import Conflict
 from moltwin.web.jobs import Jobs, JobStatus
+from moltwin.web.patients import Patients
 from moltwin.web.runs import Run
+
+_WRITERS = 8  # of the 40 threads that answer requests
 
 
 class Workspace:
@@ -25,8 +30,14 @@ class Workspace:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.cohorts, self.jobs = Cohorts(self.root / "cohorts"), Jobs(self.root / "jobs")
         self.dispatcher = Dispatcher(self.jobs, self.cohorts)
+        self.patients = Patients(self.root, self.cohorts, self.jobs)
+        self.writers = asyncio.Semaphore(_WRITERS)
         self._server = FileLock(self.root / "server.lock", thread_local=False)
         self._cohorts_in_use = threading.Lock()
+
+    @property
+    def store(self) -> TwinStore:
+        return self.patients.store
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -70,3 +81,12 @@ async def _served(request: Request) -> Workspace:
 
 
 Served = Annotated[Workspace, Depends(_served)]
+
+
+async def _turn_to_write(workspace: Served) -> AsyncIterator[None]:
+    """Writers wait for a long import here, so that threads are left for those who only read."""
+    async with workspace.writers:
+        yield
+
+
+WRITES = [Depends(_turn_to_write)]

@@ -1,9 +1,14 @@
 """A module for each part of the app, with the routers `pages` and `api` over the same calls."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
+
+from moltwin.storage.tables import to_json
+
+# In the query, since browsers would rewrite an id such as a/../b in a path.
+PatientId = Annotated[str, Query(description="The patient's id.")]
 
 _MEANINGS = {
     400: "The body cannot be parsed.",
@@ -27,6 +32,32 @@ def refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 WITH_BODY = (400, 413)
+
+
+def content_of(media_type: str, *statuses: int) -> dict[int | str, dict[str, Any]]:
+    """For the `responses` of a route that gives a file. FastAPI would give refusals its type."""
+    content = {media_type: {"schema": {"type": "string", "format": "binary"}}}
+    refusal = {"application/json": {"schema": {"$ref": "#/components/schemas/Refusal"}}}
+    return {200: {"content": content}} | {
+        status: {"description": _MEANINGS[status], "content": refusal} for status in statuses
+    }
+
+
+def multipart(fields: type[BaseModel], files: str) -> dict[str, Any]:
+    """For the `openapi_extra` of a route that reads an upload itself."""
+    binary = {"type": "array", "items": {"type": "string", "format": "binary"}}
+    properties = {"files": binary | {"description": files}} | {
+        name: {"type": "string", "description": field.description or ""}
+        for name, field in fields.model_fields.items()
+    }
+    schema = {"type": "object", "required": ["files"], "properties": properties}
+    content = {"multipart/form-data": {"schema": schema}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def as_json(content: Any) -> Response:
+    """As the commands print it."""
+    return Response(to_json(content), media_type="application/json")
 
 
 def routers(tag: str) -> tuple[APIRouter, APIRouter]:

@@ -16,22 +16,16 @@ from moltwin.web.errors import TooLarge
 from moltwin.web.guard import size_in_words
 from moltwin.web.pages import Typed, checked, form_values, go, page
 from moltwin.web.records import Given
-from moltwin.web.routes import WITH_BODY, refusals, routers
+from moltwin.web.routes import WITH_BODY, multipart, refusals, routers
 from moltwin.web.runs import RUNS
 from moltwin.web.uploads import Upload, receive_upload
 from moltwin.web.workspace import Served, Workspace
 
 pages, api = routers("Cohorts")
 
-_FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
-_UPLOAD = {
-    "type": "object",
-    "required": ["files"],
-    "properties": {
-        "name": {"type": "string"},
-        "files": _FILES | {"description": "Tables, a zip or an .h5mu. Names may hold folders."},
-    },
-}
+
+class _Named(Given):
+    name: str = ""
 
 
 class StudyText(Given):
@@ -54,9 +48,7 @@ def list_cohorts(workspace: Served) -> list[StoredCohort]:
     "/cohorts",
     status_code=201,
     responses=refusals(413),
-    openapi_extra={
-        "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _UPLOAD}}}
-    },
+    openapi_extra=multipart(_Named, "Tables, a zip or an .h5mu. Names may hold folders."),
 )
 async def upload_cohort(request: Request, workspace: Served) -> StoredCohort:
     """Add a cohort. One that is read only in part is kept, with its `found.problems`."""

@@ -10,22 +10,12 @@ from moltwin.errors import InputError
 from moltwin.web.errors import NotFound
 from moltwin.web.jobs import Job, JobStatus
 from moltwin.web.pages import REPORT_HEADERS, Typed, checked, form_values, go, page
-from moltwin.web.routes import WITH_BODY, refusals, routers
+from moltwin.web.patients import default_name
+from moltwin.web.routes import WITH_BODY, content_of, refusals, routers
 from moltwin.web.runs import RUNS, Run
 from moltwin.web.workspace import Served, Workspace
 
 pages, api = routers("Jobs")
-
-
-def _bytes_of(media_type: str) -> dict[int | str, dict[str, Any]]:
-    content = {media_type: {"schema": {"type": "string", "format": "binary"}}}
-    return {200: {"content": content}} | {  # FastAPI would give the refusals this type too
-        status: {"description": refusal["description"], "content": _JSON_REFUSAL}
-        for status, refusal in refusals(404, 409).items()
-    }
-
-
-_JSON_REFUSAL = {"application/json": {"schema": {"$ref": "#/components/schemas/Refusal"}}}
 
 
 @api.get("/jobs")
@@ -67,7 +57,9 @@ def delete_job(id: str, workspace: Served) -> None:
 
 
 @pages.get("/jobs/{id}/files/{name:path}")
-@api.get("/jobs/{id}/files/{name:path}", response_class=Response, responses=_bytes_of("*/*"))
+@api.get(
+    "/jobs/{id}/files/{name:path}", response_class=Response, responses=content_of("*/*", 404, 409)
+)
 def get_result_file(id: str, name: str, workspace: Served) -> Response:
     """One of the job's `files`."""
     path = workspace.jobs.file(id, name)
@@ -78,7 +70,11 @@ def get_result_file(id: str, name: str, workspace: Served) -> Response:
 
 
 @pages.get("/jobs/{id}/results.zip")
-@api.get("/jobs/{id}/results.zip", response_class=Response, responses=_bytes_of("application/zip"))
+@api.get(
+    "/jobs/{id}/results.zip",
+    response_class=Response,
+    responses=content_of("application/zip", 404, 409),
+)
 def get_all_results(id: str, workspace: Served) -> Response:
     """All its files, as a zip."""
     name = f"moltwin-{workspace.jobs.get(id).run.analysis}-{id}.zip"
@@ -138,7 +134,10 @@ def job(id: str, request: Request, workspace: Served) -> Response:
     own = cohorts.pop(status.run.cohort, None)
     has_model = any(job.id == id for job in workspace.jobs.with_models())
     others = [c for c in cohorts.values() if has_model and not c.found.problems]
-    return page(request, "job.html", job=status, cohort=own, others=others)
+    twins = {}
+    if maker := workspace.patients.maker(status):
+        twins = {"in_use": workspace.patients.name_in_use(maker), "name": default_name(maker)}
+    return page(request, "job.html", job=status, cohort=own, others=others, twins=twins)
 
 
 @pages.post("/jobs/{id}/cancel")
