@@ -62,7 +62,7 @@ def test_the_largest_cohort_has_one_fold_at_a_time_and_prepares_it_once(monkeypa
     monkeypatch.setattr(Problem, "__len__", lambda _: 5000)
     monkeypatch.setattr(Problem, "width", lambda *_: 6000)
     grid = Grid(problem, mt.Runner(16))
-    assert (grid.runner.jobs, grid.problem.cores) == (1, 16)
+    assert (grid.runner.jobs, grid.problem.cores) == (1, 8)
     combinations = set(Space(tuple(problem.kinds)[:10], (), "").first_round())
     assert len(grid._tasks(plan, plan.splits[0], combinations, ("fusion",))) == 1
 

@@ -13,6 +13,7 @@ Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 
 _BYTES_FOR_FOLDS = 3 << 30
+_MOST_CORES_FOR_A_FOLD = 8  # each holds strips of its own, and a fold has little for more to do
 
 
 def within_memory(problem: Problem, runner: Runner) -> tuple[Problem, Runner]:
@@ -22,7 +23,8 @@ def within_memory(problem: Problem, runner: Runner) -> tuple[Problem, Runner]:
     workers, cores = max(1, _BYTES_FOR_FOLDS // fold), runner.jobs or available_cores()
     if workers >= cores:
         return problem, runner
-    return replace(problem, cores=cores // workers), replace(runner, jobs=workers)
+    each = min(cores // workers, _MOST_CORES_FOR_A_FOLD)
+    return replace(problem, cores=each), replace(runner, jobs=workers)
 
 
 def on_its_cores(

@@ -30,7 +30,7 @@ _KNOTS = 17
 _LINEAR = 0.5  # ranks alone are blind to a feature that a platform moves out of the training range
 _REACH = 5  # standard deviations, for values that no preparation has clipped
 _SHORTEST = 0.05  # a squared length, relative to the mean, below which it is not divided out
-_PATIENTS_AT_ONCE = 128
+_PATIENTS_AT_ONCE = 64
 _MOST_FOR_EXACT, _SUMS = 1024, 256
 
 
