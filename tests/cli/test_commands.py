@@ -2,14 +2,20 @@ import json
 import re
 import subprocess
 import sys
+from pkgutil import resolve_name
+from typing import get_args, get_type_hints
 from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
+from typer.main import get_command
 
 import moltwin as mt
+from docs.hooks.reference import commands
+from moltwin.cli import app
 from moltwin.cli.options import QUESTION
 from moltwin.cohort import Question
+from moltwin.report.writing import WRITERS
 from tests.conftest import planted_tables, write_folder
 
 
@@ -26,6 +32,21 @@ def test_help_imports_nothing_heavy():
 
 def test_the_command_line_offers_the_whole_question():
     assert set(QUESTION) == set(Question.__annotations__)
+
+
+def test_every_command_takes_a_seed_and_jobs_and_describes_its_options():
+    for context in commands(get_command(app), "moltwin"):
+        parameters = {p.opts[0]: p for p in context.command.params}
+        assert {"--seed", "--jobs"} <= parameters.keys()
+        assert all(p.help or p.hidden for p in parameters.values())
+
+
+def test_write_report_knows_each_results_writer(cohort, tmp_path):
+    for kind, writer in WRITERS.items():
+        taken, *_ = get_type_hints(resolve_name(f"moltwin.report.{writer}")).values()
+        assert kind in [each.__name__ for each in get_args(taken) or [taken]]
+    with pytest.raises(mt.InputError, match="A Cohort has no report"):
+        mt.write_report(cohort, tmp_path)
 
 
 def test_every_public_name_resolves():

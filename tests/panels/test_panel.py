@@ -99,19 +99,36 @@ def expression_tables():
 
 def test_reference_features_count_and_one_table_of_them_predicts(command, tmp_path):
     tables = expression_tables()
-    options = {"analytes": "rna", "max_size": 14, "feature_cost": {"rna": 2}, **QUICK}
+    options = {"analytes": "rna", "max_size": 20, "feature_cost": {"rna": 2}, **QUICK}
     result = mt.panel(cohort_of(tables), **options)
     assert (result.panel["role"] == "reference").sum() == 10
-    assert len(result.panel) <= 14
+    assert len(result.panel) <= 20
     assert listed(result.panel) == needed(result.model)
     assert result.cost == 2 * len(result.panel)
     result.model.save(tmp_path / "model.mtw")
     tables["rna"][result.panel["feature"]].to_csv(tmp_path / "patients.csv")
     risk = command("predict", tmp_path / "model.mtw", tmp_path / "patients.csv").table["risk"]
     assert risk.to_numpy() == pytest.approx(result.model.predict(cohort_of(tables))["risk"])
-    with pytest.raises(mt.InputError, match="needs 11 columns"):
-        mt.panel(cohort_of(tables), analytes="rna", max_size=8)
-    assert "rna" not in mt.panel(cohort_of(tables), max_size=8, **QUICK).model.needs
+    assert "reference features in place of" not in " ".join(result.notes)
+
+
+@pytest.mark.parametrize("counts", [False, True])
+@pytest.mark.parametrize(("cap", "references", "note"), [(10, 5, "has 5"), (4, 0, "has no")])
+def test_a_small_cap_keeps_room_for_markers(cap, references, note, counts, tmp_path):
+    tables = planted_tables(120, effect=3.0)
+    noise = np.random.default_rng(0).normal(size=(120, 60))
+    rna = tables["rna"].join(pd.DataFrame(noise, tables["rna"].index).add_prefix("more"))
+    rna += np.linspace(6, 16, 130)
+    tables["rna"] = (2**rna).round() if counts else rna
+    result = mt.panel(cohort_of(tables), analytes="rna", max_size=cap, cv="6x1")
+    assert result.corrected.estimate > 0.7
+    assert len(result.panel) <= cap
+    assert (result.panel["role"] == "reference").sum() == references
+    assert f"{note} reference features" in " ".join(result.notes)
+    result.model.save(tmp_path / "model.mtw")
+    measured = cohort_of({"rna": tables["rna"][result.panel["feature"]]})
+    risk = mt.load(tmp_path / "model.mtw").predict(measured)["risk"]
+    assert risk.to_numpy() == pytest.approx(result.model.predict(cohort_of(tables))["risk"])
 
 
 def test_one_sheet_cannot_serve_two_analytes_that_share_a_name(tables, command, tmp_path):
@@ -129,7 +146,7 @@ def test_references_align_the_samples_that_need_it_and_blur_no_others(offsets, t
     tables, markers = sparse_tables(200, 100, 3, seed=2)
     truth, rng = tables["rna"][markers], np.random.default_rng(0)
     tables["rna"] += np.linspace(5, 12, 100) + offsets * rng.normal(size=(200, 1))
-    result = mt.panel(cohort_of(tables), analytes="rna", force=markers, max_size=13, **QUICK)
+    result = mt.panel(cohort_of(tables), analytes="rna", force=markers, max_size=20, **QUICK)
     result.model.save(tmp_path / "model.mtw")
     model = mt.load(tmp_path / "model.mtw")
 
@@ -151,10 +168,10 @@ def test_references_align_the_samples_that_need_it_and_blur_no_others(offsets, t
 @pytest.mark.parametrize("route", ROUTES, ids=lambda route: route.name)
 def test_held_out_outcomes_change_nothing_and_the_rule_is_what_was_scored(route, tables):
     def trainer():
-        catalogue = catalogue_of(define_study(cohort_of(tables), {}), None, 0)
+        catalogue = catalogue_of(define_study(cohort_of(tables), {}), None, 50, 0)
         return training.Trainer(catalogue, plan, plan.splits[0])
 
-    plan = catalogue_of(define_study(cohort_of(tables), {}), None, 0).problem.plan("3x1")
+    plan = catalogue_of(define_study(cohort_of(tables), {}), None, 50, 0).problem.plan("3x1")
     first, test = trainer(), plan.test(plan.splits[0])
     fits = first.fits(route, first.catalogue.analytes, (3, 20, 85))
     scores = first.scores(route, fits)
@@ -170,7 +187,7 @@ def test_held_out_outcomes_change_nothing_and_the_rule_is_what_was_scored(route,
 
 
 def test_no_outer_fold_is_trained_on_or_scored_in_its_own_inner_loop(cohort):
-    problem = catalogue_of(define_study(cohort, {}), None, 0).problem
+    problem = catalogue_of(define_study(cohort, {}), None, 50, 0).problem
     for plan in map(problem.plan, ("4x2", "13x1", "20x1")):
         for split, inner in zip(plan.splits, nesting._inner(problem, plan), strict=True):
             seen = np.concatenate([inner.held_out.patients, *map(inner.plan.train, inner.fits)])

@@ -46,7 +46,7 @@ def calls(monkeypatch):
             work.read(path).where(options.get("where"))
         data = [work.read(path).table("rna").sum().sum() for path in work.cohorts]
         for name in ("report.html", "summary.json", "model.mtw", "table.csv"):
-            (work.out / name).write_text(f"{data} {options}")
+            (work.out / name).write_text(f"<main>{data} {options}")
         return Done([f"<b>{work.out.name}</b> found it."], (), work.out / "report.html")
 
     for name, analysis in ANALYSES.items():
@@ -69,6 +69,13 @@ def edit(path, old, new):
 def redone(file, **options):
     steps = mt.run(file, **options).steps
     return {name: "; ".join(s.reasons) for name, s in steps.items() if s.status != "current"}
+
+
+def test_a_steps_page_links_back_once(file, calls):
+    mt.run(file)
+    page = mt.run(file, seed=1).steps["fit"].report
+    (link,) = re.findall('href="(.*?)"', page.read_text())
+    assert (page.parent / link).samefile(file.parent / "results" / "report.html")
 
 
 def contents(folder):

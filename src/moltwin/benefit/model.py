@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from moltwin.benefit.overlap import Overlap
 from moltwin.cohort import Cohort
 from moltwin.explanations.analysis import patient_ids
 from moltwin.prognosis.training_record import TrainingRecord
-from moltwin.storage.archive import write_archive
+from moltwin.storage.archive import Saveable
 from moltwin.storage.objects import require, storable
 from moltwin.tasks import Runner
 
@@ -35,7 +34,7 @@ NO_DATA = "no covariate is known"
 
 @storable("benefit_model")
 @dataclass(frozen=True, eq=False, repr=False)
-class BenefitModel:
+class BenefitModel(Saveable):
     """What `treatment` saves. It holds no patient's id or outcome.
 
     Attributes
@@ -64,6 +63,7 @@ class BenefitModel:
         width = len(self.covariates.columns)
         require(self.overlap.width == width, "covariates")
         require(np.isfinite(self.rule.benefit(np.zeros((1, width)))).all(), "rule")
+        self.rule.interval(np.zeros((1, width)))  # which reads the parts that have no weight too
 
     def __repr__(self) -> str:
         return f"BenefitModel({self.method}: {self.predicts})"
@@ -77,9 +77,6 @@ class BenefitModel:
     def needs(self) -> dict[str, list[str]]:
         """Every column that it reads, by table."""
         return self.covariates.needs
-
-    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        write_archive(self, Path(path), overwrite=overwrite)
 
     def predict(
         self,

@@ -1,13 +1,12 @@
 """`correlate`: which features of two analytes move together, and in which gene sets?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from moltwin.arrays import Indices
+from moltwin.arrays import Floats, Indices
 from moltwin.biology.pairs import (
     MAX_KEPT,
     MIN_PATIENTS,
@@ -17,6 +16,7 @@ from moltwin.biology.pairs import (
     tally_pairs,
     tested,
 )
+from moltwin.biology.result import Correlation
 from moltwin.cohort import Cohort
 from moltwin.cohort.names import resolve
 from moltwin.cohort.question import listed
@@ -31,7 +31,6 @@ from moltwin.pathways.gene_sets import GeneSets, locate_genes
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.result import SearchResult
 from moltwin.stats.inference import q_values
-from moltwin.storage.provenance import Result
 from moltwin.tasks import Runner, digest, fingerprint_of
 
 MAX_PAIRS = 10**10
@@ -40,66 +39,6 @@ _AT_LEAST_LISTED, _AT_LEAST_DRAWN = 100, 20
 _IN_HEATMAP = 30, 45
 _ENRICHED_FEATURES = 10
 _LOOSE = 0.05
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Correlation(Result):
-    """The tables are described in docs/correlate.md.
-
-    Attributes
-    ----------
-    pairs
-        The pairs that pass the false discovery rate, strongest first: from 100 to 100,000 rows,
-        whatever the number that pass.
-    features
-        Each feature of both analytes, with its number of `partners` in pairs that pass.
-    matrix, passes
-        For the features of the strongest pairs: every rho, and whether it passes.
-    enrichment, enrichment_by_feature
-        Gene sets among all the correlated genes, and among those of each leading feature.
-    """
-
-    first: str
-    second: str
-    patients: int
-    n_tested: int
-    n_discoveries: int
-    pairs: pd.DataFrame
-    features: pd.DataFrame
-    matrix: pd.DataFrame
-    passes: pd.DataFrame
-    genes_of: str | None = None
-    enrichment: pd.DataFrame | None = None
-    enrichment_by_feature: pd.DataFrame | None = None
-
-    @property
-    def fdr(self) -> float:
-        return float(self.settings["fdr"])
-
-    @property
-    def linked(self) -> pd.DataFrame:
-        """For each analyte, its number of `features`, and of those `correlated` with any."""
-        partnered = (self.features["partners"] > 0).groupby(self.features["analyte"], sort=False)
-        return pd.DataFrame({"features": partnered.size(), "correlated": partnered.sum()})
-
-    @property
-    def enriched(self) -> list[str]:
-        table = self.enrichment
-        return [] if table is None else table["gene_set"][table["q_value"] < self.fdr].tolist()
-
-    def __repr__(self) -> str:
-        counts = f"{self.n_discoveries:,} of {self.n_tested:,} pairs with q < {self.fdr:g}"
-        return f"Correlation({self.first} and {self.second}: {counts})"
-
-    def summary(self) -> dict[str, Any]:
-        """The content of summary.json."""
-        return {
-            "pairs_tested": self.n_tested,
-            "discoveries": self.n_discoveries,
-            "analytes": self.linked.to_dict("index"),
-            "enriched": None if self.enrichment is None else self.enriched,
-            **self._summary_of("patients"),
-        }
 
 
 def correlate(
@@ -170,22 +109,8 @@ def correlate(
         patients=len(tables[first]),
         n_tested=everything.n_tested,
         n_discoveries=n_discoveries,
-        pairs=pd.DataFrame(
-            {
-                "first": names[0][pairs["first"]],
-                "second": names[1][pairs["second"]],
-                "patients": pairs["n"],
-                "rho": pairs["rho"].astype(float).round(6),
-                "p_value": pairs["p"],
-                "q_value": adjusted[: len(pairs)],
-            }
-        ),
-        features=pd.concat(
-            pd.DataFrame({"analyte": name, "feature": own, "partners": counts}).sort_values(
-                "partners", ascending=False, kind="stable"
-            )
-            for name, own, counts in zip(tables, names, passing.partners, strict=True)
-        ).reset_index(drop=True),
+        pairs=_pair_table(pairs, names, adjusted),
+        features=_feature_table(tables, passing.partners),
         **_heatmap(pairs[: max(n_discoveries, _AT_LEAST_DRAWN)], sides, names, cut),
         **enriched,
         notes=[*cohort.notes, *notes],
@@ -194,6 +119,27 @@ def correlate(
         input_hashes=hashes,
         fingerprint=runner.fingerprint,
     )
+
+
+def _pair_table(pairs: np.ndarray, names: list[pd.Index], adjusted: Floats) -> pd.DataFrame:
+    columns = {
+        "first": names[0][pairs["first"]],
+        "second": names[1][pairs["second"]],
+        "patients": pairs["n"],
+        "rho": pairs["rho"].astype(float).round(6),
+        "p_value": pairs["p"],
+        "q_value": adjusted[: len(pairs)],
+    }
+    return pd.DataFrame(columns)
+
+
+def _feature_table(tables: dict[str, pd.DataFrame], partners: Sequence[Indices]) -> pd.DataFrame:
+    parts = (
+        pd.DataFrame({"analyte": name, "feature": table.columns, "partners": counts})
+        for (name, table), counts in zip(tables.items(), partners, strict=True)
+    )
+    ordered = (part.sort_values("partners", ascending=False, kind="stable") for part in parts)
+    return pd.concat(ordered, ignore_index=True)
 
 
 def _tables(cohort: Cohort, first: str, second: str) -> tuple[dict[str, pd.DataFrame], list[str]]:

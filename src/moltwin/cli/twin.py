@@ -25,7 +25,9 @@ Workspace = Annotated[
 ]
 
 
-DateOrder = Annotated[str | None, option("ORDER", "day-first or month-first, for 01/02/2024.")]
+DateOrder = Annotated[
+    str | None, option("ORDER", "day-first or month-first, for dates such as 01/02/2024.")
+]
 Note = Annotated[str, option("TEXT", "A remark to keep with it, such as why it is corrected.")]
 
 

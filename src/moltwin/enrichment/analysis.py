@@ -9,10 +9,11 @@ import pandas as pd
 from moltwin.cohort import Cohort, Question
 from moltwin.enrichment import gsea, overlap, subjects
 from moltwin.enrichment.collections import gene_sets_of, label_of
+from moltwin.enrichment.gene_lists import GeneList
 from moltwin.enrichment.membership import MAX_SIZE, Membership
 from moltwin.enrichment.model_genes import draws
 from moltwin.enrichment.result import Enrichment
-from moltwin.enrichment.subjects import Genes, Listed, Ranked
+from moltwin.enrichment.subjects import Listed, Ranked
 from moltwin.errors import InputError
 from moltwin.pathways.gene_sets import GeneSets
 from moltwin.prognosis.model import Model
@@ -41,10 +42,10 @@ def enrich(
     gene_sets: GeneSets,
     ranking: str | Path | pd.Series | None = None,
     score: str | None = None,
-    genes: Genes | None = None,
+    genes: GeneList | None = None,
     model: Model | SearchResult | None = None,
     top: int | None = None,
-    background: Genes | None = None,
+    background: GeneList | None = None,
     analyte: str | None = None,
     min_size: int | None = None,
     max_size: int = MAX_SIZE,

@@ -1,6 +1,7 @@
 """Lists of genes, as people type, paste or save them."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from moltwin.cohort.cells import MISSING
@@ -8,10 +9,19 @@ from moltwin.enrichment.typed_rows import NUMBER, gene_column, typed_rows
 from moltwin.errors import InputError
 from moltwin.readers.features import repair_dates
 
+GeneList = str | Path | Iterable[str]
+
 _TOP_ROWS = 20
 _BETWEEN = re.compile(r"[\s,;\"'\[\]()\N{BULLET}“”\u2018\u2019]+|///")
 _BULLET = re.compile(r"(\d+[.)]|[-*\N{BULLET}\N{EN DASH}])\s+")
 _ORDINARY_WORD = re.compile(r"[A-Za-z][a-z]+[:.]?")
+
+
+def genes_of(given: GeneList) -> list[str]:
+    """From a file or as given, once each."""
+    if isinstance(given, str | Path):
+        return read_gene_list(given)
+    return list(dict.fromkeys(str(gene).strip() for gene in given))
 
 
 def read_gene_list(path: str | Path) -> list[str]:

@@ -1,6 +1,5 @@
 """What is tested: a ranking of genes, or lists drawn from measured genes."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from moltwin.cohort.endpoints import read_outcome
 from moltwin.cohort.names import resolve
 from moltwin.cohort.outcomes import Binary, Continuous, Survival, class_sizes
 from moltwin.cohort.study import table_digest
-from moltwin.enrichment.gene_lists import read_gene_list
+from moltwin.enrichment.gene_lists import GeneList, genes_of
 from moltwin.enrichment.gsea import Ranking
 from moltwin.enrichment.levels import levels, outcome_scores, ranks
 from moltwin.enrichment.metrics import correlation
@@ -19,13 +18,10 @@ from moltwin.enrichment.model_genes import importances, leading, of_genes
 from moltwin.enrichment.rankings import one_score_each, read_ranking
 from moltwin.errors import InputError, some
 from moltwin.pathways.analyte import choose_source
-from moltwin.pathways.gene_sets import locate_genes
+from moltwin.pathways.gene_sets import Sets, locate_genes
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.result import SearchResult
 from moltwin.tasks import digest
-
-Genes = str | Path | Iterable[str]
-Sets = dict[str, list[str]]
 
 _MIN_PATIENTS, _MIN_EVENTS = 10, 5
 _FEW_PER_GROUP = 7
@@ -116,11 +112,15 @@ def from_outcome(cohort: Cohort, sets: Sets, analyte: str | None, question: Ques
 
 
 def from_list(
-    genes: Genes, background: Genes | None, cohort: Cohort | None, sets: Sets, analyte: str | None
+    genes: GeneList,
+    background: GeneList | None,
+    cohort: Cohort | None,
+    sets: Sets,
+    analyte: str | None,
 ) -> Listed:
-    listed = _as_genes(genes)
+    listed = set(genes_of(genes))
     if background is not None:
-        measured = sorted(_as_genes(background))
+        measured = sorted(set(genes_of(background)))
     elif cohort is not None:
         measured = levels(cohort.analytes[choose_source(cohort, sets, analyte)])[0].columns.tolist()
     else:
@@ -146,7 +146,7 @@ def from_list(
 def from_model(
     model: Model | SearchResult,
     top: int | None,
-    background: Genes | None,
+    background: GeneList | None,
     cohort: Cohort | None,
     sets: Sets,
     analyte: str | None,
@@ -157,7 +157,7 @@ def from_model(
         features = features[features["analyte"] == analyte]
     used = {str(name): set(own) for name, own in features.groupby("analyte")["feature"]}
     if background is not None:
-        measured = _as_genes(background)
+        measured = set(genes_of(background))
         features = features[features["feature"].isin(measured)].drop_duplicates("feature")
         features, pools = features.assign(analyte=_LIST), {_LIST: measured}
     elif cohort is None:
@@ -179,8 +179,3 @@ def from_model(
         )
     chosen = leading(features, top, sum(map(len, pools.values())))
     return Listed(chosen, pools, f"over-represented in the model's top {len(chosen)} genes", [])
-
-
-def _as_genes(genes: Genes) -> set[str]:
-    names = read_gene_list(genes) if isinstance(genes, str | Path) else genes
-    return {str(name).strip() for name in names}

@@ -15,16 +15,17 @@ from moltwin.cohort.question import Question, listed
 from moltwin.cohort.roles import Role
 from moltwin.cohort.study import table_digest
 from moltwin.enrichment.collections import gene_sets_of
+from moltwin.enrichment.gene_lists import GeneList
 from moltwin.enrichment.gsea import MIN_SIZE
 from moltwin.errors import InputError, some
-from moltwin.groups.gene_sets import GeneList, Sets, enrichment, gene_lists, overlap
+from moltwin.groups.gene_sets import enrichment, gene_lists, overlap
 from moltwin.groups.labels import By, Grouping, find_groups
 from moltwin.groups.markers import MIN_GROUP, contrast, testable
 from moltwin.groups.mutations import mutation_frequencies
 from moltwin.groups.result import GroupsResult
 from moltwin.groups.survival import survival_by_group
 from moltwin.groups.values import choose_analyte, comparable
-from moltwin.pathways.gene_sets import GeneSets
+from moltwin.pathways.gene_sets import GeneSets, Sets
 from moltwin.stats.inference import q_values
 from moltwin.storage.provenance import stated
 from moltwin.tasks import Runner, digest, fingerprint_of
@@ -40,7 +41,7 @@ def describe_groups(
     *,
     analyte: str | None = None,
     gene_sets: GeneSets | None = None,
-    gene_list: GeneList | None = None,
+    gene_list: GeneList | GeneSets | None = None,
     clustered_on: str | Sequence[str] = (),
     survival_where: str | None = None,
     compare: str | Sequence[str] | None = None,

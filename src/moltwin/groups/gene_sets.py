@@ -1,23 +1,21 @@
 """The groups in terms of gene sets: GSEA, and the overlap of markers with published lists."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from moltwin.enrichment.collections import gene_sets_of
-from moltwin.enrichment.gene_lists import read_gene_list
+from moltwin.enrichment.gene_lists import GeneList, read_gene_list
 from moltwin.enrichment.gsea import gsea
 from moltwin.enrichment.overlap import over_representation
 from moltwin.groups.markers import Contrasts, markers_in
+from moltwin.pathways.gene_sets import GeneSets, Sets
 from moltwin.stats.inference import q_values
 from moltwin.tasks import Runner
 
-GeneList = str | Path | Iterable[str] | Mapping[str, Iterable[str]]
-Sets = dict[str, list[str]]
 
-
-def gene_lists(given: GeneList) -> Sets:
+def gene_lists(given: GeneList | GeneSets) -> Sets:
     """One list, or several by name, as in a GMT file of each published subtype's genes."""
     if isinstance(given, Mapping):
         return gene_sets_of(given)

@@ -43,8 +43,9 @@ By = str | Path | pd.Series | Model | Assigner
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """
-    Parameters
+    """Groups of patients, and what they rest on.
+
+    Attributes
     ----------
     labels
         A categorical of text for the patients who have a group, in order of id.

@@ -24,8 +24,9 @@ _ROUNDING = 1e-4  # so that a permutation which repeats the true labels ties wit
 
 @dataclass(frozen=True, eq=False)
 class Sam:
-    """
-    Parameters
+    """What `sam` returns.
+
+    Attributes
     ----------
     table
         For each feature: the `difference` in means (the group less the rest), its `se`, and `d`.

@@ -31,6 +31,7 @@ from moltwin.prognosis.development import nested_estimation
 from moltwin.prognosis.locking import detached, locked
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.performance import Performance
+from moltwin.prognosis.problem import Problem
 from moltwin.prognosis.selection import RANKING, Candidate
 from moltwin.prognosis.tables import nested_predictions_table
 from moltwin.storage.provenance import stated
@@ -84,7 +85,7 @@ def panel(
     study = define_study(cohort, restrictions.preset(cohort, question, only) if only else question)
     study = restrictions.measurable(study)
     prices = Prices.of(cost, feature_cost, tuple(study.analytes), known)
-    catalogue = restrictions.catalogue_of(study, force, seed)
+    catalogue = restrictions.catalogue_of(study, force, int(max_size), seed)
     problem, runner = catalogue.problem, runner or Runner()
     plan = plan_of(problem, cv)
     sizes, cap = runner.one(_sizes, catalogue, int(max_size), "Preparing")
@@ -158,7 +159,25 @@ def _model(
             f"The samples of {some(spared)} share a scale, so only those plainly off it are "
             "aligned. For them, as on another platform, the panel will be less precise."
         )
+    model.details["notes"] += _reference_notes(model, problem)
     return model
+
+
+def _reference_notes(model: Model, problem: Problem) -> list[str]:
+    usual, notes = restrictions.MOST_REFERENCES, []
+    for name, own in model.inputs.items():
+        recipe = problem.recipes[name]
+        if 0 < len(own.reference) < usual:
+            notes.append(
+                f"To leave room for markers, {name} has {len(own.reference)} reference features in "
+                f"place of {usual}. On another platform the panel will be less precise."
+            )
+        elif not recipe.most_references and recipe.kind in ("rna", "protein"):
+            notes.append(
+                f"A panel this small has no reference features for {name}, so new samples must be "
+                "measured and normalised as in training."
+            )
+    return notes
 
 
 def _result(

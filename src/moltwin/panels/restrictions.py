@@ -17,6 +17,7 @@ from moltwin.prepare.preparation import Preparation
 from moltwin.prognosis.problem import Problem
 
 MOST_REFERENCES = 10
+_FEWEST_REFERENCES = 3  # through two, any sample fits a line
 PRESETS = ("blood", "before-surgery")
 
 # Only what a name makes sure of is let in: a stage or a size may come from the resected tumour.
@@ -107,7 +108,15 @@ class _FewReferences(Problem):
         return prepare_with_leeway(self.readings[name], train, self.recipes[name])
 
 
-def catalogue_of(study: Study, force: str | Sequence[str] | None, seed: int) -> Catalogue:
+def _references(max_size: int, forced: int) -> int:
+    """How many reference features an analyte may have. Half of the panel is kept for markers."""
+    room = min(MOST_REFERENCES, max_size // 2, max_size - forced)
+    return room if room >= _FEWEST_REFERENCES else 0
+
+
+def catalogue_of(
+    study: Study, force: str | Sequence[str] | None, max_size: int, seed: int
+) -> Catalogue:
     """Totals of lipids are barred, since each needs all the species measured."""
     tables, forced = _tables(study), _forced_columns(study, force)
     columns = [(name, column) for name, own in tables.items() for column in own.table.columns]
@@ -119,7 +128,7 @@ def catalogue_of(study: Study, force: str | Sequence[str] | None, seed: int) -> 
         paper=False,
         complete_cases=False,
         seed=seed,
-        most_references=MOST_REFERENCES,
+        most_references=_references(max_size, len(forced)),
     )
     masks = (np.array([column in own for column in columns]) for own in ({*forced}, totals))
     return Catalogue(problem, tuple(tables), columns, *masks)

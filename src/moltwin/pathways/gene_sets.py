@@ -14,6 +14,7 @@ from moltwin.errors import InputError, some
 from moltwin.readers.text import open_text
 
 GeneSets = str | Path | Mapping[str, Iterable[str]]
+Sets = dict[str, list[str]]
 
 MIN_GENES = 3
 
@@ -65,7 +66,7 @@ def _fault(name: str, rest: list[str], genes: list[str]) -> str | None:
     return None
 
 
-def as_sets(gene_sets: GeneSets) -> dict[str, list[str]]:
+def as_sets(gene_sets: GeneSets) -> Sets:
     """The sets in a GMT file, or a copy of those in a mapping."""
     if isinstance(gene_sets, str | Path):
         return read_gmt(gene_sets)

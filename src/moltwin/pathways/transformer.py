@@ -64,6 +64,7 @@ class Pathifier(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
+        """Learn the scaling and each pathway's curve. No outcome is read."""
         settings = Settings(self.scale, self.floor, self.min_sd, self.refits)
         normals = None if self.normals is None else _by_gene(self.normals, "normals")
         sets = as_sets(self.gene_sets)
@@ -78,6 +79,7 @@ class Pathifier(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Patients x the pathways that could be scored."""
         check_is_fitted(self)
         genes = self.curves_.scaling.columns
         table = respelt(_by_gene(X, "X"), genes)

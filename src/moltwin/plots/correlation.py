@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from moltwin.biology.correlation import Correlation
+from moltwin.biology.result import Correlation
 from moltwin.plots.pathways import similar_together
 from moltwin.plots.style import INK, canvas, shortened
 

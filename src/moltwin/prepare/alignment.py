@@ -23,7 +23,7 @@ def stable_features(logs: Singles, most: int) -> Indices:
     floor = np.fmin.reduce(logs, axis=None, initial=np.inf)
     found = by_row(lambda rows: (rows > floor).sum(axis=1), logs)
     rows = np.flatnonzero(found >= max(2, NEARLY_ALWAYS * logs.shape[1]))
-    if len(rows) < MIN_FEATURES:
+    if len(rows) < MIN_FEATURES or not most:
         return rows[:0]
     levels, spreads = _levels_and_spreads(logs, rows)
     low, high = np.quantile(levels, [0.25, 0.75])

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -32,7 +31,7 @@ from moltwin.prognosis.new_patients import (
     with_columns,
 )
 from moltwin.prognosis.training_record import TrainingRecord
-from moltwin.storage.archive import write_archive
+from moltwin.storage.archive import Saveable
 from moltwin.storage.objects import require, storable
 
 _log = logging.getLogger(__name__)
@@ -42,7 +41,7 @@ storable("lipid_totals")(Totals)
 
 @storable("model")
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Saveable):
     """What `fit` and `search` return, and what an `.mtw` file holds.
 
     Attributes
@@ -119,9 +118,6 @@ class Model:
         adjusts = any(analyte.conversion.effects for analyte in self.inputs.values())
         known = {source: scale for source, scale in scales.items() if scale}
         return replace(self, scales=known, batch=batch if adjusts else None, totals=totals)
-
-    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        write_archive(self, Path(path), overwrite=overwrite)
 
     def predict(
         self,

@@ -1,7 +1,7 @@
 """The checks of a cohort's quality, run together."""
 
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -53,25 +53,10 @@ def check_quality(
     study = Study(kept, everyone, predictors, analytes, [], [], question)
 
     labels = _batch_labels(kept, question, notes)
-    profiles, components, flagged, effects = {}, {}, [], []
-    for name, analyte in analytes.items():
-        if name == CLINICAL:
-            continue
-        profiles[name], matrix = profile(analyte)
-        components[name] = batches.components(matrix, analyte.table.index, seed)
-        scores = components[name].scores
-        flagged += [(name, *row) for row in outliers(profiles[name])]
-        if scores.empty:
-            continue
-        for patient, other in repeats(profiles[name], matrix, scores):
-            flagged.append((name, patient, "repeat", f"almost the same values as {other}"))
-        for column, all_labels in labels.items():
-            if len(own := batches.testable(all_labels, scores.index)):
-                effect = batches.batch_effect(matrix, scores, own)
-                effects.append({"analyte": name, "column": column, **effect})
+    found = _of_analytes(analytes, labels, seed)
 
     groupings = {("batch", column): own for column, own in labels.items()}
-    groupings |= {("analyte", name): study.coverage[name] for name in profiles}
+    groupings |= {("analyte", name): study.coverage[name] for name in found["profiles"]}
     links = [(*key, batches.outcome_p_value(outcome, g, seed)) for key, g in groupings.items()]
     described = list(dict.fromkeys([*predictors.baseline, *predictors.used]))
     if len(described) > MOST_CHARACTERISTICS:
@@ -96,11 +81,8 @@ def check_quality(
         events=_events(outcome),
         follow_up=_follow_up(outcome),
         coverage=study.coverage,
-        profiles=profiles,
-        components=components,
-        outliers=pd.DataFrame(flagged, columns=["analyte", "patient_id", "measure", "reason"]),
+        **found,
         batch_labels=labels,
-        batch_effects=_with_q_values(pd.DataFrame(effects, columns=_EFFECT_COLUMNS)),
         outcome_links=_with_q_values(pd.DataFrame(links, columns=["what", "name", "p_value"])),
         characteristics=table,
         omissions=omissions,
@@ -111,6 +93,34 @@ def check_quality(
         input_hashes=study.hashes,
         fingerprint=fingerprint_of("inspect", study.hashes, settings),
     )
+
+
+def _of_analytes(
+    analytes: dict[str, Analyte], labels: dict[str, pd.Series], seed: int
+) -> dict[str, Any]:
+    """The result's fields on the molecular analytes."""
+    profiles, components, flagged, effects = {}, {}, [], []
+    for name, analyte in analytes.items():
+        if name == CLINICAL:
+            continue
+        profiles[name], matrix = profile(analyte)
+        components[name] = batches.components(matrix, analyte.table.index, seed)
+        scores = components[name].scores
+        flagged += [(name, *row) for row in outliers(profiles[name])]
+        if scores.empty:
+            continue
+        for patient, other in repeats(profiles[name], matrix, scores):
+            flagged.append((name, patient, "repeat", f"almost the same values as {other}"))
+        for column, all_labels in labels.items():
+            if len(own := batches.testable(all_labels, scores.index)):
+                effect = batches.batch_effect(matrix, scores, own)
+                effects.append({"analyte": name, "column": column, **effect})
+    return {
+        "profiles": profiles,
+        "components": components,
+        "outliers": pd.DataFrame(flagged, columns=["analyte", "patient_id", "measure", "reason"]),
+        "batch_effects": _with_q_values(pd.DataFrame(effects, columns=_EFFECT_COLUMNS)),
+    }
 
 
 def _batch_labels(cohort: Cohort, question: Question, notes: list[str]) -> dict[str, pd.Series]:

@@ -20,8 +20,9 @@ _SD_PER_MEAN_DEVIATION = np.sqrt(np.pi / 2)
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """
-    Parameters
+    """One analyte in brief.
+
+    Attributes
     ----------
     unit
         What `patients`' quantiles measure.

@@ -35,7 +35,7 @@ FEEDING = {"reports extract": "pathology.csv", "slides features": "features.csv"
 # The options of steps whose files are not data of the cohort, though they may lie beside it.
 STEP_FILES = (
     "files", "corrections", "folder", "manifest", "regions", "nuclei", "tumour_masks",
-    "stain_reference", "gene_sets", "gene_list", "gmt", "pathways", "genes", "down", "ranking",
+    "stain_reference", "gene_sets", "gene_list", "pathways", "genes", "down", "ranking",
     "background",
 )  # fmt: skip
 

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from moltwin.biology.correlation import Correlation
+from moltwin.biology.result import Correlation
 from moltwin.report.output import report_folder, write_numbers, write_page
 
 _TABLES = ("pairs", "features", "enrichment", "enrichment_by_feature")

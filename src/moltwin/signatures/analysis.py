@@ -3,13 +3,14 @@
 from typing import Unpack
 
 from moltwin.cohort import Cohort, Question
+from moltwin.enrichment.gene_lists import GeneList
 from moltwin.errors import InputError
 from moltwin.models.registry import kinds_named
 from moltwin.signatures.deriving import derive
 from moltwin.signatures.genes import Genes, study_of
 from moltwin.signatures.result import Signature, SignatureScores
 from moltwin.signatures.scoring import score, without_seen
-from moltwin.signatures.sets import GeneList, Given, read_signatures
+from moltwin.signatures.sets import Given, read_signatures
 from moltwin.tasks import Runner
 
 MOST_DRAWS = 100_000

@@ -7,9 +7,9 @@ from scipy.stats import rankdata
 from moltwin.arrays import Floats, Mask
 from moltwin.cohort import Survival
 from moltwin.cohort.outcomes import EventOutcome
+from moltwin.enrichment.levels import outcome_scores
 from moltwin.errors import InputError
 from moltwin.models.registry import choose_models
-from moltwin.models.survival.tuning import expected_events
 from moltwin.prognosis.importance import train, whole_cohort
 from moltwin.prognosis.locking import detached
 from moltwin.prognosis.problem import Problem
@@ -50,9 +50,7 @@ def derive(genes: Genes, max_size: int, model: str | None, paper: bool, seed: in
 def _correlations(values: Floats, outcome: EventOutcome) -> tuple[Floats, Floats]:
     """Of each gene, and of its ranks, with the event or, given times, with the excess of events."""
     if isinstance(outcome, Survival):
-        order = np.argsort(outcome.time, kind="stable")
-        labels, weights, values = outcome.labels[order], np.ones(len(order)), values[:, order]
-        excess = labels - expected_events(np.zeros(len(order)), outcome.time[order], labels)
+        excess, weights = outcome_scores(outcome), np.ones(values.shape[1])
     else:
         known = outcome.weights > 0
         excess, weights, values = outcome.labels[known], outcome.weights[known], values[:, known]

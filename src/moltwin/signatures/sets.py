@@ -5,14 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from moltwin.enrichment.gene_lists import read_gene_list
+from moltwin.enrichment.gene_lists import GeneList, genes_of
 from moltwin.errors import InputError, some
 from moltwin.pathways.gene_sets import as_sets, read_gmt
 from moltwin.prognosis.seen import Seen
 from moltwin.signatures.origin import read_origins
 from moltwin.signatures.result import GOOD, POOR, Signature
 
-GeneList = str | Path | Iterable[str]
 Given = Signature | GeneList | Mapping[str, Iterable[str]]
 
 MOST_SETS = 500
@@ -58,9 +57,7 @@ def read_signatures(given: Given, down: GeneList | None) -> tuple[dict[str, Sign
 
 
 def _genes(given: GeneList) -> list[str]:
-    if isinstance(given, str | Path):
-        return read_gene_list(given)
-    if genes := list(dict.fromkeys(map(str, given))):
+    if genes := genes_of(given):
         return genes
     raise InputError("The list of genes is empty. Name at least one.")
 

@@ -19,7 +19,7 @@ from moltwin.staging.cases import NO_CATEGORY, read_cases
 from moltwin.staging.columns import Columns
 from moltwin.staging.merging import SHAPE
 from moltwin.staging.mor import Mor
-from moltwin.storage.archive import read_archive, write_archive
+from moltwin.storage.archive import Saveable, read_archive
 from moltwin.storage.objects import require, storable
 
 _log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def places(cases: pd.DataFrame) -> Indices:
 
 @storable("staging_model")
 @dataclass(frozen=True, eq=False, repr=False)
-class StagingModel:
+class StagingModel(Saveable):
     """What `fit_staging` saves. It holds weights and a table, and no patient's id or values.
 
     Attributes
@@ -72,9 +72,6 @@ class StagingModel:
     @property
     def features(self) -> list[str]:
         return [feature.name for feature in self.mor.features] if self.mor else []
-
-    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        write_archive(self, Path(path), overwrite=overwrite)
 
     def predict(
         self,

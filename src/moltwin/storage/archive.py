@@ -49,6 +49,14 @@ def write_archive(content: object, path: Path, *, overwrite: bool) -> None:
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
 
 
+class Saveable:
+    """A model that `load` can open again."""
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write an `.mtw` file, which needs no training files."""
+        write_archive(self, Path(path), overwrite=overwrite)
+
+
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
     """No more than its stated size is unpacked, which `ZipFile.read` does not see to."""
     with archive.open(name) as stream:

@@ -12,9 +12,10 @@ from moltwin.cohort.exclusions import outcome_if_any
 from moltwin.cohort.question import listed
 from moltwin.cohort.study import table_digest
 from moltwin.enrichment.collections import gene_sets_of
+from moltwin.enrichment.gene_lists import GeneList
 from moltwin.errors import InputError, some
 from moltwin.groups.analysis import describe_groups
-from moltwin.groups.gene_sets import GeneList, gene_lists
+from moltwin.groups.gene_sets import gene_lists
 from moltwin.pathways.gene_sets import GeneSets
 from moltwin.subtyping.agreement import Agreement
 from moltwin.subtyping.discovery import Discovery, discover
@@ -51,7 +52,7 @@ def subtypes(
     labels: str | None = None,
     replicate: Mapping[str, Cohort] | None = None,
     gene_sets: GeneSets | None = None,
-    gene_list: GeneList | None = None,
+    gene_list: GeneList | GeneSets | None = None,
     survival_where: str | None = None,
     seed: int = 0,
     runner: Runner | None = None,

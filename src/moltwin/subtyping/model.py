@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from moltwin.cohort.tables import all_numbers
 from moltwin.errors import InputError, some
 from moltwin.prepare.expected import Expected
 from moltwin.prognosis.new_patients import source_tables, with_columns
-from moltwin.storage.archive import write_archive
+from moltwin.storage.archive import Saveable
 from moltwin.storage.objects import require, storable
 from moltwin.subtyping.centroids import Centroids
 from moltwin.subtyping.scales import AsTrained, Ranked
@@ -75,7 +74,7 @@ class SubtypeInput:
 
 @storable("subtype_model")
 @dataclass(frozen=True, eq=False, repr=False)
-class SubtypeModel:
+class SubtypeModel(Saveable):
     """What `subtypes` saves. It holds averages of subtypes, and no patient's id or values.
 
     Attributes
@@ -114,9 +113,6 @@ class SubtypeModel:
     def any_scale(self) -> list[str]:
         """The tables that it takes as counts, intensities or logarithms, from any platform."""
         return [name for name, own in self.inputs.items() if own.ranked and not own.expected]
-
-    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        write_archive(self, Path(path), overwrite=overwrite)
 
     def predict(
         self,

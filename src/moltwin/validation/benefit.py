@@ -24,11 +24,10 @@ from moltwin.cohort.roles import Role
 from moltwin.errors import InputError, some
 from moltwin.storage.provenance import stated
 from moltwin.tasks import Runner, fingerprint_of
+from moltwin.validation.coverage import MOST_ABSENT, MOST_IMPUTED
 from moltwin.validation.endpoint import study_for
 from moltwin.validation.sample import Cohorts, named
 from moltwin.version import versions
-
-_UNASKED, _MOST_ABSENT = 0.1, 0.5  # shares of the SHAP values, as of a risk model's weight
 
 
 def validate_benefit(
@@ -149,8 +148,8 @@ def _absent(model: BenefitModel, cohort: Cohort, name: str, *, impute: bool) -> 
         return []
     share = sum(map(model.importance.__getitem__, lacking)) / (sum(model.importance.values()) or 1)
     problem = f"{name} lacks {some(lacking)}, which carry {share:.0%} of the model's SHAP values."
-    if share > (_MOST_ABSENT if impute else _UNASKED):
-        remedy = ", or pass --impute-absent to use training medians" * (share <= _MOST_ABSENT)
+    if share > (MOST_IMPUTED if impute else MOST_ABSENT):
+        remedy = ", or pass --impute-absent to use training medians" * (share <= MOST_IMPUTED)
         raise InputError(f"{problem} Add them, or train again without them (--exclude){remedy}.")
     return [f"{problem} They are filled from the training patients."]
 

@@ -25,8 +25,8 @@ MOST_SITES = 200
 def validate_by_site(
     cohort: Cohort,
     site: str = COHORT,
-    model: str | None = None,
     *,
+    model: str | None = None,
     marker: str | None = None,
     lower_is_worse: bool = False,
     by: str | Sequence[str] | None = None,

@@ -61,6 +61,35 @@ def require_events(outcome: Outcome, place: str) -> None:
         )
 
 
+def _only_new(
+    name: str, model: Model, study: Study, cohort: Cohort, earlier: Sequence[Seen]
+) -> tuple[Study, dict[str, int], list[str]]:
+    """The study without patients who were `seen` or are `repeated`; their numbers; and notes."""
+    notes, left_out = list(study.notes), {}
+    steps = {
+        "seen": (record_of(model).seen, "were not seen in training"),
+        "repeated": (earlier, "are in no earlier cohort"),
+    }
+    for reason, (records, step) in steps.items():
+        here = cohort.take(study.outcome.patients)
+        found = [record.find(here, study.outcome) for record in records]
+        known, namesakes = np.reshape(found, (-1, 2, len(here))).sum(axis=0) > 0
+        where = "in training" if reason == "seen" else "in an earlier cohort"
+        if known.all():
+            raise Unscorable(
+                f"All {len(here)} patients of {name} were seen {where}, so it can say nothing "
+                "new of the model. Give a cohort of other patients."
+            )
+        if reason == "seen" and (count := int((namesakes & ~known).sum())):
+            notes.append(
+                f"{count} ids were also used {where}, but the data under them differ, so "
+                "these count as other patients."
+            )
+        left_out[reason] = int(known.sum())
+        study = study.narrowed(~known, step) if records else study
+    return study, left_out, notes
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """`left_out` counts the patients who were `seen`, `repeated` or `without_inputs`."""
@@ -93,28 +122,7 @@ class Sample:
                 f"{name}: column {study.outcome.name!r} is continuous, and the model predicts an "
                 "event. Name the event's value with --positive."
             )
-        notes, left_out = list(study.notes), {}
-        steps = {
-            "seen": (record_of(model).seen, "were not seen in training"),
-            "repeated": (earlier, "are in no earlier cohort"),
-        }
-        for reason, (records, step) in steps.items():
-            here = cohort.take(study.outcome.patients)
-            found = [record.find(here, study.outcome) for record in records]
-            known, namesakes = np.reshape(found, (-1, 2, len(here))).sum(axis=0) > 0
-            where = "in training" if reason == "seen" else "in an earlier cohort"
-            if known.all():
-                raise Unscorable(
-                    f"All {len(here)} patients of {name} were seen {where}, so it can say nothing "
-                    "new of the model. Give a cohort of other patients."
-                )
-            if reason == "seen" and (count := int((namesakes & ~known).sum())):
-                notes.append(
-                    f"{count} ids were also used {where}, but the data under them differ, so "
-                    "these count as other patients."
-                )
-            left_out[reason] = int(known.sum())
-            study = study.narrowed(~known, step) if records else study
+        study, left_out, notes = _only_new(name, model, study, cohort, earlier)
 
         require_events(study.outcome, name)
         here = cohort.take(study.outcome.patients)

@@ -62,6 +62,13 @@ def write_index(plan: Plan, ledger: Ledger, result: StudyResult) -> Path:
     return out / PAGE
 
 
+def link_to_index(folder: Path) -> None:
+    """Head each of a step's pages with a link to the study's."""
+    link = f'<main><nav class="aside"><a href="../{PAGE}">All analyses of this study</a></nav>'
+    for page in folder.glob("*.html"):
+        write_text(page, page.read_text(encoding="utf-8").replace("<main>", link, 1))
+
+
 def _text_digest(text: str) -> str:
     """Of the file that holds it, with this system's line ends."""
     return hashlib.sha256(text.replace("\n", os.linesep).encode()).hexdigest()

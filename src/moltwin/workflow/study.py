@@ -9,7 +9,7 @@ from moltwin.storage.folder import ResultFolder
 from moltwin.tasks import Cancelled, Runner
 from moltwin.version import __version__
 from moltwin.workflow.choices import check_choices
-from moltwin.workflow.index import claim_index, write_index
+from moltwin.workflow.index import claim_index, link_to_index, write_index
 from moltwin.workflow.ledger import Basis, Ledger
 from moltwin.workflow.plan import Plan, Planned, in_step, read_plan
 from moltwin.workflow.result import Status, StepResult, StudyResult
@@ -125,6 +125,7 @@ class _Run:
             self._write_index()  # a killed run must not leave outdated verdicts on the page
             answers, bench = self.ledger.digest(folder.path / CHECKLIST), folder.bench()
             done = perform(step.step, bench, runner=self.runner, overwrite=True, read=shelf.read)
+            link_to_index(bench)
             simulated = any(shelf.read(path).simulated for path in step.cohorts.values())
             folder.publish(bench, basis, done, answers=answers, simulated=simulated)
         record = self.ledger.stored.steps[step.name]
