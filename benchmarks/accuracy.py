@@ -3,7 +3,6 @@
 python -m benchmarks.accuracy [--seed N] [--cache FOLDER]
 """
 
-import argparse
 import warnings
 
 import numpy as np
@@ -12,7 +11,7 @@ from joblib import Memory, Parallel, delayed
 from sklearn.metrics import roc_auc_score
 
 import moltwin as mt
-from benchmarks.common import DATA, REAL_COHORTS, show
+from benchmarks.common import DATA, REAL_COHORTS, seeded_parser, show
 from benchmarks.twins import TWINNED_MODELS, twin_scores
 from moltwin.cohort import define_study
 from moltwin.models import MODELS
@@ -94,8 +93,7 @@ def measure(seed, cache):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--cache", help="a folder that keeps the twins' scores between runs")
     options = parser.parse_args()
     by_case = measure(options.seed, options.cache)

@@ -1,8 +1,6 @@
 """Enrichment against R's scores and GSEApy's speed, and the time and memory of `correlate`."""
 
-import argparse
 import json
-import time
 import tracemalloc
 from functools import partial
 
@@ -12,17 +10,12 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import moltwin as mt
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, cpu_seconds, seeded_parser, show, timed
 from moltwin.enrichment.gsea import gsea
 from moltwin.enrichment.overlap import over_representation
 
 ONE = mt.Runner(1)
 PERMUTATIONS = 1000
-
-
-def timed(work):
-    start = time.process_time()
-    return work(), time.process_time() - start
 
 
 def against_r():
@@ -36,7 +29,8 @@ def against_r():
     print(f"Largest difference from R's enrichment scores: {gap:.1g} (target: they match)")
 
 
-def against_gseapy(seed):
+def jobs_of(seed):
+    """Each analysis as two calls: ours, and GSEApy's."""
     rng = np.random.default_rng(seed)
     hallmark = mt.read_gmt(DATA / "genesets" / "h.all.v7.0.symbols.gmt")
     reactome = mt.read_gmt(DATA / "genesets" / "ReactomePathways.gmt")
@@ -68,11 +62,21 @@ def against_gseapy(seed):
         partial(over_representation, listed, genes, reactome),
         partial(gseapy.enrich, listed, reactome, background=genes, no_plot=True),
     )
+    return jobs
+
+
+def race(seed):
+    own, other = jobs_of(seed)["Preranked, Hallmark"]
+    own()  # loads the kernels
+    return cpu_seconds(own), cpu_seconds(other)
+
+
+def against_gseapy(seed):
     rows = {}
-    for name, (own, other) in jobs.items():
+    for name, (own, other) in jobs_of(seed).items():
         (found, ours), (theirs, peers) = timed(own), timed(other)
         if peers < 1:  # too short to time once
-            ours, peers = (np.median([timed(job)[1] for _ in range(7)]) for job in (own, other))
+            ours, peers = (np.median([cpu_seconds(job) for _ in range(7)]) for job in (own, other))
         rows[name] = [f"{ours:.3f}", f"{peers:.3f}", f"{peers / ours:.1f}", "2", ""]
         if "nes" in found:
             nes = theirs.res2d.set_index("Term")["NES"].astype(float)
@@ -101,9 +105,7 @@ def correlations(seed):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    seed = parser.parse_args().seed
+    seed = seeded_parser(__doc__).parse_args().seed
     with threadpool_limits(1):
         against_r()
         against_gseapy(seed)

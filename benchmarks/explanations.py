@@ -1,15 +1,12 @@
 """Explanations against the shap package, and random signatures against a lifelines loop."""
 
-import argparse
-import time
-
 import numpy as np
 import pandas as pd
 import shap
 from lifelines import CoxPHFitter
 
 import moltwin as mt
-from benchmarks.common import show
+from benchmarks.common import cpu_seconds, seeded_parser, show, timed
 from moltwin.explanations import shapley
 from moltwin.explanations.walks import AVERAGE, walk_of
 from moltwin.models.rules import no_effect
@@ -31,11 +28,6 @@ def planted(patients, genes, seed):
         "age": rng.integers(40, 85, patients),
     }
     return mt.Cohort(pd.DataFrame(clinical, ids), {"rna": pd.DataFrame(rna, ids).add_prefix("g")})
-
-
-def timed(work, *arguments, **options):
-    start = time.process_time()
-    return work(*arguments, **options), time.process_time() - start
 
 
 def by_shap(rule, patient, pairs, seed):
@@ -82,7 +74,14 @@ def explanations(name, cohort, seed):
     return row
 
 
-def random_signatures(cohort, seed, draws=1000, by_peer=15):
+def shap_race(seed):
+    row = explanations("fusion", planted(150, 2000, seed), seed)
+    return row["each of 40, ms"] / 1e3, row["shap, ms"] / 1e3
+
+
+def signature_race(seed, patients=150, width=2000):
+    """The loop is timed on a few signatures, and scaled."""
+    cohort, draws, by_peer = planted(patients, width, seed), 1000, 15
     rna, rng = cohort.table("rna"), np.random.default_rng(seed)
     genes = list(rna.columns[:40])
     mt.score_signature(genes, cohort, random=20, runner=SERIAL)
@@ -96,19 +95,21 @@ def random_signatures(cohort, seed, draws=1000, by_peer=15):
             for own in (data.drop(columns="age"), data):
                 CoxPHFitter().fit(own, "os_months", "os_event")
 
-    peer = timed(loop)[1] * draws / by_peer
+    return own, cpu_seconds(loop) * draws / by_peer
+
+
+def random_signatures(seed, *shape):
+    own, peer = signature_race(seed, *shape)
     return {
-        "patients x genes": "{} x {}".format(*rna.shape),
+        "patients x genes": "{} x {}".format(*shape),
         "moltwin, s": round(own, 2),
-        f"lifelines (from {by_peer} draws), s": round(peer),
+        "lifelines, s": round(peer),
         "times faster (target 2)": round(peer / own),
     }
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    seed = parser.parse_args().seed
+    seed = seeded_parser(__doc__).parse_args().seed
     rows = [
         explanations(name, planted(150, genes, seed), seed)
         for genes in (200, 2000)
@@ -116,7 +117,7 @@ def main():
     ]
     title = "Explanations, in CPU time; errors are relative, against the mean of 20 other seeds"
     show(title, pd.DataFrame(rows).set_index("model"))
-    rows = [random_signatures(planted(n, p, seed), seed) for n, p in ((150, 2000), (1500, 20000))]
+    rows = [random_signatures(seed, *shape) for shape in ((150, 2000), (1500, 20000))]
     title = "1,000 random signatures of 40 genes, with and without adjustment"
     show(title, pd.DataFrame(rows).set_index("patients x genes"))
 

@@ -3,9 +3,7 @@
 Run as `python -m benchmarks.groups`.
 """
 
-import argparse
 import json
-import time
 import tracemalloc
 
 import numpy as np
@@ -14,10 +12,11 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 
 import moltwin as mt
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, cpu_seconds, seeded_parser, show_targets
 from moltwin.groups.sam import sam
 from moltwin.stats.log_rank import log_rank
 
+ONE = mt.Runner(1)
 PERMUTATIONS = 1000
 
 
@@ -31,29 +30,33 @@ def agreement():
     yield "Gap from R's s0", "under 1e-6", f"{abs(found.s0 - s0):.1g}"
 
 
-def cpu_seconds(work):
-    start = time.process_time()
-    work()
-    return time.process_time() - start
+def two_groups(seed):
+    return np.random.default_rng(seed).normal(size=(100, 20_000)), np.arange(100) < 40
 
 
-def speed(rng, timed):
+def race(seed, turns=100):
     """The loop only gives t statistics, while SAM's time includes s0 and the q-values."""
-    values, labels = rng.normal(size=(100, 20_000)), np.arange(100) < 40
-    table, runner = pd.DataFrame(values), mt.Runner(1)
+    (values, labels), rng = two_groups(seed), np.random.default_rng(seed)
 
     def loop():
-        for _ in range(timed):
+        for _ in range(turns):
             mixed = rng.permutation(labels)
             stats.ttest_ind(values[mixed], values[~mixed])
 
-    ours = cpu_seconds(lambda: sam(table, labels, permutations=PERMUTATIONS, runner=runner))
-    theirs = cpu_seconds(loop) * PERMUTATIONS / timed
+    table = pd.DataFrame(values)
+    sam(table.iloc[:, :200], labels, runner=ONE)  # loads the kernels
+    ours = cpu_seconds(sam, table, labels, permutations=PERMUTATIONS, runner=ONE)
+    return ours, cpu_seconds(loop) * PERMUTATIONS / turns
+
+
+def speed(seed, turns):
+    (ours, theirs), (values, labels) = race(seed, turns), two_groups(seed)
     ratio = f"{theirs / ours:.0f} times ({ours:.2f} s against {theirs:.1f} s)"
     yield "SAM against a SciPy loop, 20,000 x 100, 1,000 permutations", "10 times", ratio
+    table = pd.DataFrame(values)
     for count in (PERMUTATIONS, 5 * PERMUTATIONS):
         tracemalloc.start()
-        sam(table, labels, permutations=count, runner=runner)
+        sam(table, labels, permutations=count, runner=ONE)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         yield f"Peak memory at {count:,} permutations", "level", f"{peak / 1e6:.0f} MB"
@@ -74,15 +77,18 @@ def false_findings(rng, repeats):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--repeats", type=int, default=400, help="cohorts of noise")
     parser.add_argument("--timed", type=int, default=PERMUTATIONS, help="turns of the SciPy loop")
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
     with threadpool_limits(1):
-        rows = [*agreement(), *speed(rng, options.timed), *false_findings(rng, options.repeats)]
-    show("Groups", pd.DataFrame(rows, columns=["what", "target", "measured"]).set_index("what"))
+        rows = [
+            *agreement(),
+            *speed(options.seed, options.timed),
+            *false_findings(rng, options.repeats),
+        ]
+    show_targets("Groups", rows)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 python -m benchmarks.honesty [--endpoint survival|status] [--cohorts N] [--cv 5x3] [--seed N]
 """
 
-import argparse
 import logging
 
 import numpy as np
@@ -12,7 +11,7 @@ from joblib import Parallel, delayed
 from sklearn.metrics import roc_auc_score
 
 import moltwin as mt
-from benchmarks.common import show
+from benchmarks.common import seeded_parser, show
 from moltwin.stats.absolute_risk import brier_score
 from moltwin.stats.discrimination import concordance
 
@@ -62,11 +61,10 @@ def one_cohort(signal, seed, options):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--cohorts", type=int, default=200, help="of noise; half as many of signal")
     parser.add_argument("--endpoint", choices=["survival", "status"], default="survival")
     parser.add_argument("--cv")
-    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     rng, means = np.random.default_rng(options.seed), {}
     for name, signal in SIGNALS.items():

@@ -7,23 +7,18 @@ table of RNA, or are shared among ten analytes, which gives 1,023 combinations. 
 to the command. The cohort is made in a process of its own, which is not measured.
 """
 
-import argparse
 import json
-import subprocess
-import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 
 import moltwin as mt
-from benchmarks.common import show
+from benchmarks.common import seeded_parser, show
+from benchmarks.watching import watched
 
 TARGET_GB = 8
 PIECE = 2000  # the simulator's RNA features
@@ -50,26 +45,16 @@ def write(path, *size):
 
 def measure(*arguments):
     """Wall and CPU seconds, and the peak of the memory summed over the command and its workers."""
-    start, peak, cpu = time.perf_counter(), 0, {}
-    process = psutil.Popen([sys.executable, "-m", "moltwin", *map(str, arguments)])
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-            cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
-        time.sleep(0.05)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, arguments)
-    seconds = {"wall s": round(time.perf_counter() - start), "CPU s": round(sum(cpu.values()))}
-    return seconds | {"peak GB": round(peak / 1e9, 2), "target GB": TARGET_GB}
+    used = watched(*arguments)
+    seconds = {"wall s": round(used.wall), "CPU s": round(used.cpu)}
+    return seconds | {"peak GB": round(used.peak / 1e9, 2), "target GB": TARGET_GB}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--layout", choices=("one", "ten"), action="append")
     parser.add_argument("--patients", type=int, default=5000)
     parser.add_argument("--features", type=int, default=60_000)
-    parser.add_argument("--seed", type=int, default=0)
     options, others = parser.parse_known_args()
     rows = {}
     for layout in options.layout or ("one", "ten"):

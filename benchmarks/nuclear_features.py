@@ -1,8 +1,5 @@
 """Nuclear features of real nuclei: agreement with scikit-image, stability and speed."""
 
-import argparse
-import time
-
 import numpy as np
 import pandas as pd
 from PIL import Image
@@ -12,7 +9,7 @@ from skimage.measure import regionprops_table
 from skimage.segmentation import clear_border, expand_labels
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, seeded_parser, show, timed
 from moltwin.slides.features import nucleus_features
 from moltwin.slides.stains import concentrations
 
@@ -57,22 +54,26 @@ def halved(labels, stain):
     ]
 
 
-def timed(function, *arguments):
-    start = time.process_time()
-    return function(*arguments), time.process_time() - start
-
-
-def main(seed):
-    rng = np.random.default_rng(seed)
+def measured(rng):
+    """For each of three images: its name, labels and stain, both tables, and both times."""
     folder = DATA / "slides" / "monuseg"
     nucleus_features([[1]], [[1.0]], MPP)
-    tables, seconds = {}, np.zeros(2)
     for path in rng.choice(sorted((folder / "images").iterdir()), 3, replace=False):
         labels = np.array(Image.open(folder / "masks" / f"{path.stem}.png"), np.int32)
         labels, stain = clear_border(labels), concentrations(np.array(Image.open(path)))[..., 0]
         ours, our_time = timed(nucleus_features, labels, stain, MPP)
         theirs, their_time = timed(peer, labels, stain)
-        seconds += our_time, their_time
+        yield path.stem, labels, stain, ours, theirs, np.array([our_time, their_time])
+
+
+def race(seed):
+    return sum(times for *_, times in measured(np.random.default_rng(seed)))
+
+
+def main(seed):
+    rng, tables, seconds = np.random.default_rng(seed), {}, np.zeros(2)
+    for image, labels, stain, ours, theirs, times in measured(rng):
+        seconds += times
         views = {
             "ours": ours,
             "peer": theirs,
@@ -83,7 +84,7 @@ def main(seed):
             "0.5 mpp": nucleus_features(*halved(labels, stain), 2 * MPP),
         }
         for name, table in views.items():
-            tables.setdefault(name, {})[path.stem] = table
+            tables.setdefault(name, {})[image] = table
     tables = {name: pd.concat(parts) for name, parts in tables.items()}
     ours, theirs = tables.pop("ours"), tables.pop("peer")
 
@@ -115,7 +116,5 @@ def main(seed):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
     with threadpool_limits(1):  # idle BLAS threads spin, and would count as CPU time
-        main(parser.parse_args().seed)
+        main(seeded_parser(__doc__).parse_args().seed)

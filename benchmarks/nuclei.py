@@ -5,7 +5,6 @@ python -m benchmarks.nuclei [--split test|train] [--network FILE] [--seed N]
 Choose nothing by the test split. The seed changes nothing, as segmentation draws nothing.
 """
 
-import argparse
 import time
 from dataclasses import asdict
 
@@ -15,7 +14,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage import feature, filters, segmentation
 
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, seeded_parser, show
 from moltwin.slides.nuclei.scores import score
 from moltwin.slides.nuclei.segment import SHIPPED, NucleusNetwork, segment
 from moltwin.slides.stains import concentrations
@@ -49,11 +48,17 @@ def measure(method, examples, shrink=1):
     return {**pd.DataFrame(rows).mean(), "CPU s per megapixel": 1e6 * seconds / pixels}
 
 
+def race(seed):
+    examples = read_examples(DATA / "slides" / "monuseg", only=["split=test"])
+    drawn = np.random.default_rng(seed).choice(examples, 3, replace=False)
+    segment(drawn[0].rgb, drawn[0].mpp)  # loads the network
+    return [measure(method, drawn)["CPU s per megapixel"] for method in (segment, watershed)]
+
+
 def main():
-    parser = argparse.ArgumentParser()
+    parser = seeded_parser(__doc__)
     parser.add_argument("--split", choices=["test", "train"], default="test")
     parser.add_argument("--network", default=SHIPPED)
-    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     examples = read_examples(DATA / "slides" / "monuseg", only=[f"split={options.split}"])
     network = NucleusNetwork.load(options.network)

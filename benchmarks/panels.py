@@ -3,10 +3,9 @@
 python -m benchmarks.panels [--seed N] [--cohorts 20] [--parts planted,noise,tcga,speed]
 """
 
-import argparse
 import logging
-import time
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import moltwin as mt
-from benchmarks.common import show
+from benchmarks.common import cpu_seconds, seeded_parser, show, show_targets, timed
 from benchmarks.survival_folds import COHORTS, load
 from moltwin.cohort.resampling import make_plan
 from moltwin.panels.elimination import SINGLY
@@ -105,7 +104,7 @@ def peer_curve(model, features, labels, train, test, sizes):
     return scores
 
 
-def speed(seed, _):
+def race(seed, forest=False):
     """Nested 5x1: the peer has 20 inner training sets, 5 outer ones and the whole cohort.
 
     It is timed on one of each kind (the forest on the smallest alone), and scaled. Our time is
@@ -114,26 +113,25 @@ def speed(seed, _):
     tables, _ = sparse_tables(PATIENTS, FEATURES, MARKERS, 1.5, seed)
     options = {"endpoint": "status", "cv": "5x1", "runner": mt.Runner(1)}
     mt.panel(cohort_of(sparse_tables(60, 150)[0]), **options)  # loads the kernels
-    cohort, start = cohort_of(tables), time.process_time()
-    result = mt.panel(cohort, analytes="rna", **options)
-    own = time.process_time() - start
+    cohort = cohort_of(tables)
+    result, own = timed(mt.panel, cohort, analytes="rna", **options)
     features, labels = tables["rna"].to_numpy(), tables["clinical"]["os_event"].to_numpy()
     folds, sizes = (
         make_plan("5x1", cohort.patients, labels, seed).assignment[0],
         result.curve["size"],
     )
     inner, outer, final = ((folds > f, folds == f) for f in (1, 0, -1))
-    peers = {
-        "the paper's 100-tree forest": (RandomForestClassifier(random_state=seed), [(26, inner)]),
-        "logistic regression": (LogisticRegression(), [(20, inner), (5, outer), (1, final)]),
-    }
+    model, work = LogisticRegression(), [(20, inner), (5, outer), (1, final)]
+    if forest:
+        model, work = RandomForestClassifier(random_state=seed), [(26, inner)]
+    curve = partial(cpu_seconds, peer_curve, model, features, labels)
+    return own, sum(count * curve(*map(np.flatnonzero, split), set(sizes)) for count, split in work)
+
+
+def speed(seed, _):
     rows = []
-    for name, (model, work) in peers.items():
-        peer = 0.0
-        for count, split in work:
-            start = time.process_time()
-            peer_curve(model, features, labels, *map(np.flatnonzero, split), set(sizes))
-            peer += count * (time.process_time() - start)
+    for name, forest in (("the paper's 100-tree forest", True), ("logistic regression", False)):
+        own, peer = race(seed, forest)
         measured = f"{peer / own:.1f} times ({own:.1f} s against {peer:.0f} s)"
         rows.append((f"Faster than nested RFE with {name}", "30 times", measured))
     return rows
@@ -143,8 +141,7 @@ PARTS = {part.__name__: part for part in (planted, noise, tcga, speed)}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--cohorts", type=int, default=20)
     parser.add_argument("--parts", type=lambda text: text.split(","), default=list(PARTS))
     options = parser.parse_args()
@@ -153,7 +150,7 @@ def main():
     for name in options.parts:
         with threadpool_limits(1):
             rows = PARTS[name](options.seed, options.cohorts)
-        show(name, pd.DataFrame(rows, columns=["what", "target", "measured"]).set_index("what"))
+        show_targets(name, rows)
 
 
 if __name__ == "__main__":

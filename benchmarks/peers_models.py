@@ -1,12 +1,11 @@
 """The survival forest and the elastic-net path, against scikit-survival's."""
 
-import time
-
 import numpy as np
 from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import CoxnetSurvivalAnalysis
 from sksurv.util import Surv
 
+from benchmarks.common import timed
 from moltwin.models.survival.forest import SurvivalForest
 from moltwin.models.survival.path import cox_path
 from moltwin.models.survival.tuning import log_likelihood
@@ -28,19 +27,13 @@ def _cohort(seed):
     return X[order], days[order], (death <= contact)[order] * 1.0
 
 
-def _timed(function, *arguments, **settings):
-    start = time.process_time()
-    result = function(*arguments, **settings)
-    return result, time.process_time() - start
-
-
 def forest_seconds(seed):
     """CPU seconds to grow the forest: ours, with its out-of-bag scores and curves, then theirs."""
     X, days, died = _cohort(seed)
     y, ours = np.column_stack([days, died]), SurvivalForest(TREES, LEAF, seed)
     peer = RandomSurvivalForest(n_estimators=TREES, min_samples_leaf=LEAF, random_state=seed)
     ours.fit(X[:, :5], y)
-    return _timed(ours.fit, X, y)[1], _timed(peer.fit, X, Surv.from_arrays(died, days))[1]
+    return timed(ours.fit, X, y)[1], timed(peer.fit, X, Surv.from_arrays(died, days))[1]
 
 
 def elastic_net_seconds(seed):
@@ -48,9 +41,9 @@ def elastic_net_seconds(seed):
     X, days, died = _cohort(seed)
     cox_path(X[:, :5], days, died)
     coxnet = CoxnetSurvivalAnalysis(l1_ratio=L1_RATIO)
-    peer, theirs = _timed(coxnet.fit, X, Surv.from_arrays(died, days))
+    peer, theirs = timed(coxnet.fit, X, Surv.from_arrays(died, days))
     settings = {"alphas": peer.alphas_, "l1_ratio": L1_RATIO, "tolerance": TOLERANCE}
-    path, ours = _timed(cox_path, X, days, died, **settings)
+    path, ours = timed(cox_path, X, days, died, **settings)
 
     def objective(coef, alpha):
         penalty = L1_RATIO * np.abs(coef).sum() + (1 - L1_RATIO) * (coef @ coef) / 2

@@ -35,8 +35,3 @@ def pathifier_seconds(seed):
             Pathifier({"pathway": tumours.columns}, normals=normals).fit_transform(tumours)
             seconds.append(time.process_time() - start)
     return float(np.mean(seconds[1:])), R_SECONDS
-
-
-if __name__ == "__main__":
-    ours, theirs = pathifier_seconds(0)
-    print(f"{ours:.3f} s against R's stated {theirs} s: {theirs / ours:.0f} times as fast")

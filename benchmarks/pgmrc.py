@@ -5,13 +5,12 @@ python -m benchmarks.pgmrc [--steps N] [--minutes N] [--split dev|test] [--out D
 It takes about 40 minutes on one thread. With --out, a run that was stopped resumes.
 """
 
-import argparse
 import tempfile
 import time
 
 import torch
 
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, seeded_parser, show
 from moltwin.pathology import pgmrc
 from moltwin.tasks import TerminalProgress
 
@@ -25,12 +24,11 @@ QUERIES = {
 
 
 def main():
-    parser = argparse.ArgumentParser()
+    parser = seeded_parser(__doc__)
     parser.add_argument("--steps", type=int, default=3500)
     parser.add_argument("--minutes", type=float)
     parser.add_argument("--split", choices=["dev", "test"], default="test")
     parser.add_argument("--out")
-    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as temporary:

@@ -3,7 +3,6 @@
 python -m benchmarks.reading [--seed N] [--scale 0.1] [--folder DIR]
 """
 
-import argparse
 import logging
 import multiprocessing
 import resource
@@ -19,7 +18,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 import moltwin as mt
-from benchmarks.common import show
+from benchmarks.common import seeded_parser, show
 
 GENES, PATIENTS, VARIANTS = 60_000, 1_000, 1_000_000
 EFFECTS = {
@@ -143,9 +142,16 @@ def afresh(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
+def race(seed, case="genes in rows"):
+    """At a tenth of the size."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_inputs(Path(scratch), 0.1, seed)
+        folder = Path(scratch, case)
+        return [measure(read, folder, folder)[1] for read in (with_moltwin, CASES[case])]
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--scale", type=float, default=1, help="share of the genes and variants")
     parser.add_argument("--folder", type=Path, help="keep the files here, and use them again")
     options, rows = parser.parse_args(), {}

@@ -5,16 +5,14 @@ alphabetical order from the second, was held back while the rules were written. 
 were then read for general faults, so their figure is optimistic. The other cancers' are unread.
 """
 
-import argparse
 import re
-import time
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import moltwin as mt
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, cpu_seconds, seeded_parser, show
 from moltwin.pathology.sources import Report
 
 SCORED = ["t_reported", "n_reported", "grade", "nodes_positive", "nodes_examined", "size_mm"]
@@ -136,21 +134,23 @@ def read(reports):
     return mt.extract_reports(reports).table
 
 
-def cpu_seconds(work, repeats=3):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+def both_times(reports, peer):
+    """The least of three runs each."""
+    sides = partial(read, reports), partial(peer.read, [report.text for report in reports])
+    return [min(cpu_seconds(side) for _ in range(3)) for side in sides]
+
+
+def race(_):
+    from benchmarks.peers_reports import SpacyRules
+
+    reports = mt.read_reports(DATA / "reports" / "tcga_paad" / "reports.jsonl")
+    return both_times(reports, SpacyRules())
 
 
 def main():
     from benchmarks.peers_reports import SpacyRules
 
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0, help="draws the reports that are timed")
-    rng = np.random.default_rng(parser.parse_args().seed)
+    rng = np.random.default_rng(seeded_parser(__doc__).parse_args().seed)
     pancreas, others = (
         mt.read_reports(DATA / "reports" / n / "reports.jsonl") for n in HELD_BACK_EVERY
     )
@@ -190,12 +190,10 @@ def main():
     rates = {}
     drawn = [others[k] for k in rng.choice(len(others), 200, replace=False)]
     for name, reports in (("pancreas", pancreas), ("other cancers", drawn)):
-        texts = [report.text for report in reports]
-        ours = cpu_seconds(partial(read, reports))
-        theirs = cpu_seconds(partial(peer.read, texts))
+        ours, theirs = both_times(reports, peer)
         rates[name] = {
-            "moltwin": len(texts) / ours,
-            "spaCy": len(texts) / theirs,
+            "moltwin": len(reports) / ours,
+            "spaCy": len(reports) / theirs,
             "ratio": theirs / ours,
         }
     show(
@@ -206,7 +204,7 @@ def main():
     for name, piece in {"reports": "\n".join(r.text for r in pancreas), **REPEATED}.items():
         whole = piece * (300_000 // len(piece) + 1)
         growth[name] = {
-            f"{length:,} characters": cpu_seconds(partial(read, [Report("P", whole[:length])]), 1)
+            f"{length:,} characters": cpu_seconds(read, [Report("P", whole[:length])])
             / length
             * 1e6
             for length in (30_000, 300_000)

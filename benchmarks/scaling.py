@@ -3,7 +3,6 @@
 python -m benchmarks.scaling [--seed N] [--kills N] [--only workers|cluster|kills]
 """
 
-import argparse
 import heapq
 import logging
 import os
@@ -21,8 +20,7 @@ import numpy as np
 import pandas as pd
 
 import moltwin as mt
-from benchmarks.common import show
-from benchmarks.interfaces import write
+from benchmarks.common import seeded_parser, show, write_cohort
 from benchmarks.local_cluster import loopback_cluster
 from benchmarks.long_analyses import analyses, content
 from moltwin.tasks import Cancelled, Task
@@ -182,7 +180,7 @@ def search_into(out, cohort, kill_after=None):
 
 def kills(seed, count, scratch):
     cohort = mt.simulate(analytes="clinical,plasma_protein,lipid", seed=seed).cohort
-    cohort = write(cohort, scratch / "cohort")
+    cohort = write_cohort(cohort, scratch / "cohort")
     search_into(scratch / "compiling", cohort)
     seconds, whole = search_into(scratch / "whole", cohort), results_in(scratch / "whole")
 
@@ -207,8 +205,7 @@ def kills(seed, count, scratch):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--only", choices=["workers", "cluster", "kills"])
     options = parser.parse_args()

@@ -1,24 +1,19 @@
 """From slides to a cohort: a real slide, and a generated 50,000 x 50,000 pyramid."""
 
-import argparse
 import io
 import itertools
 import shutil
-import subprocess
-import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-import psutil
 import tifffile
 from PIL import Image
 
 import moltwin as mt
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, seeded_parser, show
+from benchmarks.watching import watched
 
 TILE = 256
 
@@ -62,24 +57,8 @@ def _jpeg(rgb):
     return buffer.getvalue()
 
 
-def watched(*arguments):
-    """Run a command; give its seconds, and the peak memory of all its processes together in GB."""
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "moltwin", *map(str, arguments)])
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        time.sleep(0.05)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, arguments)
-    return time.perf_counter() - started, peak / 1e9
-
-
 def measure(slide, cohort, *options):
-    seconds, peak = watched(
-        "slides", "features", slide, "--out", cohort / "pathology.csv", *options
-    )
+    used = watched("slides", "features", slide, "--out", cohort / "pathology.csv", *options)
     counts = pd.read_csv(cohort / "pathology_report" / "patients.csv")
     counts[["patient_id"]].assign(os_months=12, os_event=1).to_csv(
         cohort / "clinical.csv", index=False
@@ -88,14 +67,13 @@ def measure(slide, cohort, *options):
         "Features in the cohort (target 819)": mt.read(cohort).table("pathology").shape[1],
         "Tiles": counts["tiles"].sum(),
         "Nuclei": counts["nuclei"].sum(),
-        "Seconds": f"{seconds:.0f}",
-        "Peak GB (target under 2)": f"{peak:.2f}",
+        "Seconds": f"{used.wall:.0f}",
+        "Peak GB (target under 2)": f"{used.peak / 1e9:.2f}",
     }
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--tiles", default="200", help="For the longer run on the pyramid, or all.")
     given = parser.parse_args()
     images = sorted((DATA / "slides" / "monuseg" / "images").glob("*.jpg"))

@@ -3,9 +3,7 @@
 Run as `python -m benchmarks.staging`.
 """
 
-import argparse
 import json
-import time
 import warnings
 
 import numpy as np
@@ -13,7 +11,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import moltwin as mt
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, cpu_seconds, seeded_parser, show_targets, timed
 from moltwin.stats.cut_point import best_cut
 from moltwin.stats.discrimination import concordance
 
@@ -143,16 +141,20 @@ def peer(table):
     return np.mean(scores)
 
 
-def timed(work, *arguments):
-    start = time.process_time()
-    return work(*arguments), time.process_time() - start
-
-
-def speed(seed):
+def both_sides(seed):
+    """Our result and its CPU seconds, then the peers'."""
     table = resected(1000, seed, lvi=0.6, grade=0.5)
     with warnings.catch_warnings(action="ignore"):
         fit(table), peer_stages(table, table)  # imports and compiles
-        (ours, seconds), (theirs, peer_seconds) = timed(fit, table), timed(peer, table)
+        return timed(fit, table), timed(peer, table)
+
+
+def race(seed):
+    return [seconds for _, seconds in both_sides(seed)]
+
+
+def speed(seed):
+    (ours, seconds), (theirs, peer_seconds) = both_sides(seed)
     ratio = f"{peer_seconds / seconds:.0f} times ({seconds:.2f} s against {peer_seconds:.1f} s)"
     yield "Speed against lifelines and statsmodels, 1,000 patients", "2 times", ratio
     yield (
@@ -160,7 +162,7 @@ def speed(seed):
         "no lower",
         f"{ours.score().estimate:.3f}, {theirs:.3f}",
     )
-    larger = timed(fit, resected(10_000, seed, lvi=0.6, grade=0.5))[1]
+    larger = cpu_seconds(fit, resected(10_000, seed, lvi=0.6, grade=0.5))
     yield (
         "Time at ten times the patients",
         "about 10 times at most",
@@ -176,15 +178,14 @@ def real(seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--repeats", type=int, default=60, help="cohorts of each kind")
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
     with threadpool_limits(1):
         rows = [*agreement(), *honesty(rng, options.repeats), *speed(options.seed)]
         rows += real(options.seed)
-    show("Staging", pd.DataFrame(rows, columns=["what", "target", "measured"]).set_index("what"))
+    show_targets("Staging", rows)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """`moltwin run` on real cohorts: against its commands in turn, and after changes and a kill."""
 
-import argparse
 import json
 import shutil
 import subprocess
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, seeded_parser, show
 
 STUDY = """
 [steps.inspect]
@@ -77,7 +76,5 @@ def measure(folder, seed):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
     with tempfile.TemporaryDirectory() as folder:
-        measure(Path(folder), parser.parse_args().seed)
+        measure(Path(folder), seeded_parser(__doc__).parse_args().seed)

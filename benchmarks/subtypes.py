@@ -1,6 +1,5 @@
 """Subtypes: the right answers, transfer between platforms, and the speed of NMF."""
 
-import argparse
 import json
 import logging
 import time
@@ -13,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import moltwin as mt
 from benchmarks import planted_subtypes as made
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, seeded_parser, show
 from moltwin.kernels.nmf import Factorisation, in_strips
 from moltwin.subtyping.agreement import Agreement
 from moltwin.subtyping.consensus import Consensus, together
@@ -23,6 +22,7 @@ from moltwin.subtyping.profiles import Profiles
 from moltwin.subtyping.settings import FEATURES, RANKS, Settings
 
 REFERENCE = DATA / "reference"
+RANK = 3
 
 
 def golub(seed):
@@ -107,50 +107,62 @@ def transfer(seed):
     show(title, pd.DataFrame(rows, pd.Index(names, name="cohort")))
 
 
-def speed(seed, rank=3):
-    """The same starts and steps. scikit-learn runs in whichever precision is quicker."""
-    rng, rows = np.random.default_rng(seed), {}
+def both_sides(seed, genes, patients, runs, steps, rank=RANK):
+    """Both times, and the ratio of the divergences, from the same starts and steps.
+
+    scikit-learn runs in whichever precision is quicker.
+    """
+    rng = np.random.default_rng(seed)
     Nmf.of(np.ones((2, 2), np.float32)).run([2], seed)  # loads the kernels
+    logs, _ = made.planted(
+        (0.5, 0.25, 0.25), patients=patients, genes=genes, markers=genes // 20, seed=seed
+    )
+    values = (2**logs).to_numpy().T
+    starts = [(rng.random((genes, rank)), rng.random((rank, patients))) for _ in range(runs)]
+
+    begun = time.process_time()
+    strips = in_strips(values.astype(np.float32))
+    fits = [Factorisation(strips, w, h) for w, h in starts]
+    for fit in fits:
+        fit.advance(steps)
+    Consensus.of(together(np.array([fit.clusters() for fit in fits])), rank)
+    ours, theirs = time.process_time() - begun, np.inf
+
+    for precision in (np.float64, np.float32):
+        # Transposed, since scikit-learn updates its first factor first.
+        matrix, begun = np.ascontiguousarray(values.T, precision), time.process_time()
+        for w, h in starts:
+            first, second = (np.array(part.T, precision, order="C") for part in (h, w))
+            first, second, _ = non_negative_factorization(
+                matrix, first, second, rank, init="custom", solver="mu",
+                beta_loss="kullback-leibler", max_iter=steps, tol=0,
+            )  # fmt: skip
+        theirs = min(theirs, time.process_time() - begun)
+    divergence, peer = (kl_div(values, v).sum() for v in (fit.w @ fit.h, (first @ second).T))
+    return ours, theirs, divergence / peer
+
+
+def race(seed):
+    return both_sides(seed, 5000, 96, 2, 400)[:2]
+
+
+def speed(seed):
+    rows = {}
     for genes, patients, runs, steps in ((5000, 96, 5, 400), (20000, 500, 2, 40)):
-        logs, _ = made.planted(
-            (0.5, 0.25, 0.25), patients=patients, genes=genes, markers=genes // 20, seed=seed
-        )
-        values = (2**logs).to_numpy().T
-        starts = [(rng.random((genes, rank)), rng.random((rank, patients))) for _ in range(runs)]
-
-        begun = time.process_time()
-        strips = in_strips(values.astype(np.float32))
-        fits = [Factorisation(strips, w, h) for w, h in starts]
-        for fit in fits:
-            fit.advance(steps)
-        Consensus.of(together(np.array([fit.clusters() for fit in fits])), rank)
-        ours, theirs = time.process_time() - begun, np.inf
-
-        for precision in (np.float64, np.float32):
-            # Transposed, since scikit-learn updates its first factor first.
-            matrix, begun = np.ascontiguousarray(values.T, precision), time.process_time()
-            for w, h in starts:
-                first, second = (np.array(part.T, precision, order="C") for part in (h, w))
-                first, second, _ = non_negative_factorization(
-                    matrix, first, second, rank, init="custom", solver="mu",
-                    beta_loss="kullback-leibler", max_iter=steps, tol=0,
-                )  # fmt: skip
-            theirs = min(theirs, time.process_time() - begun)
-        divergence, peer = (kl_div(values, v).sum() for v in (fit.w @ fit.h, (first @ second).T))
+        ours, theirs, divergences = both_sides(seed, genes, patients, runs, steps)
         rows[f"{genes:,} x {patients}"] = {
             "ms a step": f"{1000 * ours / runs / steps:.2f}",
             "scikit-learn": f"{1000 * theirs / runs / steps:.2f}",
             "ratio": f"{theirs / ours:.1f}",
             "target": 8,
-            "ratio of divergences": f"{divergence / peer:.5f}",
+            "ratio of divergences": f"{divergences:.5f}",
         }
-    show(f"KL-NMF at rank {rank}, CPU time", pd.DataFrame(rows).T.rename_axis("size"))
+    show(f"KL-NMF at rank {RANK}, CPU time", pd.DataFrame(rows).T.rename_axis("size"))
 
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (golub, simulated, transfer, speed)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--only", choices=parts)
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)

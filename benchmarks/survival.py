@@ -7,14 +7,13 @@ each fold's prepared features, and give their estimators' own curves. A whole ru
 hour of CPU time; with --checkpoints it can be stopped and resumed.
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import moltwin as mt
-from benchmarks.common import show
+from benchmarks.common import seeded_parser, show
 from benchmarks.survival_folds import COHORTS, DEFAULT, MONTHS, ROWS, load, predictions
 from benchmarks.survival_peers import CLINICAL_COX
 from moltwin.prognosis.grid import Assessment
@@ -37,8 +36,7 @@ def scores(problem, assessment, table):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--models", type=lambda text: text.split(","), default=ROWS)
     parser.add_argument("--cohorts", type=lambda text: text.split(","), default=COHORTS)

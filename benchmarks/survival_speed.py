@@ -3,13 +3,12 @@
 python -m benchmarks.survival_speed [--seed N]
 """
 
-import argparse
 import warnings
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import show
+from benchmarks.common import seeded_parser, show
 from benchmarks.peers_cox import univariate_cox_seconds
 from benchmarks.peers_models import elastic_net_seconds, forest_seconds
 from benchmarks.peers_networks import cox_nnet_seconds
@@ -25,9 +24,7 @@ RACES = {
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    seed = parser.parse_args().seed
+    seed = seeded_parser(__doc__).parse_args().seed
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
         seconds = {name: race(seed) for name, race in RACES.items()}

@@ -3,14 +3,12 @@
 Run `python -m benchmarks.transfer`. The defaults were chosen on the first two tables alone.
 """
 
-import argparse
 import logging
 
-import numpy as np
 import pandas as pd
 
 import moltwin as mt
-from benchmarks.common import DATA
+from benchmarks.common import DATA, seeded_parser, show
 from moltwin.stats.discrimination import concordance
 
 DEVELOPMENT = [
@@ -33,15 +31,14 @@ def c_index(model, cohort):
     }
 
 
-def show(title, rows):
+def show_cohorts(title, rows):
     table = pd.DataFrame(rows).T
-    print(f"\n{title}\n{table.round(3).to_string()}")
-    print(f"mean {np.mean(table['C']):.3f}, least {np.min(table['C']):.3f}")
+    show(title, table.round(3).rename_axis("cohort"))
+    print(f"\nMean C {table['C'].mean():.3f}, least {table['C'].min():.3f}")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--development-only", action="store_true")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
@@ -55,14 +52,18 @@ def main():
         """The two ICGC cohorts share patients, so neither is trained on to score the other."""
         return [other for other in DEVELOPMENT if other[:9] != name[:9]]
 
-    show("Leave one cohort out", {n: c_index(fit(apart(n)), cohorts[n]) for n in DEVELOPMENT})
+    show_cohorts(
+        "Leave one cohort out", {n: c_index(fit(apart(n)), cohorts[n]) for n in DEVELOPMENT}
+    )
     largest = fit(DEVELOPMENT[:1])
-    show(f"From {DEVELOPMENT[0]}", {n: c_index(largest, cohorts[n]) for n in DEVELOPMENT[2:]})
+    show_cohorts(
+        f"From {DEVELOPMENT[0]}", {n: c_index(largest, cohorts[n]) for n in DEVELOPMENT[2:]}
+    )
     if not options.development_only:
         puleo = mt.read(DATA / "cohorts" / "pdac_puleo")
         model = mt.fit(puleo, analytes="rna_subtype,rna_stroma", seed=options.seed)
         rows = {name: c_index(model, mt.read(DATA / "cohorts" / name)) for name in TARGETS}
-        show("From pdac_puleo (target: mean 0.60, none below 0.55)", rows)
+        show_cohorts("From pdac_puleo (target: mean 0.60, none below 0.55)", rows)
 
 
 if __name__ == "__main__":

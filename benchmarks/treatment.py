@@ -3,7 +3,6 @@
 python -m benchmarks.treatment [--seed N] [--only accuracy claims power memory]
 """
 
-import argparse
 import resource
 import sys
 import time
@@ -12,7 +11,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, seeded_parser, show, show_targets
 from benchmarks.planted_trials import KINDS, SHAPES, planted
 from moltwin.benefit import default, paper
 from moltwin.benefit.trial import Trial
@@ -178,12 +177,11 @@ def memory(seed):
 
 def main():
     parts = {part.__name__: part for part in (memory, accuracy, claims, power)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
     rows = [row for name in parts if name in options.only for row in parts[name](options.seed)]
-    show("Targets", pd.DataFrame(rows, columns=["what", "target", "measured"]).set_index("what"))
+    show_targets("Targets", rows)
 
 
 if __name__ == "__main__":

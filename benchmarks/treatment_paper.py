@@ -3,7 +3,6 @@
 python -m benchmarks.treatment_paper [--seed N]
 """
 
-import argparse
 import json
 import resource
 import time
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, seeded_parser, show
 from moltwin.benefit import paper
 from moltwin.benefit.lasso import fit_lasso
 from moltwin.benefit.matching import match_nearest
@@ -87,9 +86,7 @@ def timed(trial, seed, **options):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    seed = parser.parse_args().seed
+    seed = seeded_parser(__doc__).parse_args().seed
 
     same = [
         set(map(tuple, patients.index.to_numpy()[pairs]))

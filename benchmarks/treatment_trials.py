@@ -3,7 +3,6 @@
 Run `python -m benchmarks.treatment_trials`. It prints the figures of the treatment tutorial.
 """
 
-import argparse
 import logging
 import resource
 import time
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import moltwin as mt
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, seeded_parser, show
 from moltwin.report.treatment_verdict import treatment_verdict
 
 
@@ -80,8 +79,7 @@ def scale(seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--cohorts", type=int, default=200, help="How many to simulate.")
     options = parser.parse_args()
     logging.disable(logging.WARNING)

@@ -3,7 +3,6 @@
 GlaS checks the pipeline only: its masks are glands, and its licence bars keeping the weights.
 """
 
-import argparse
 import tempfile
 import time
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, seeded_parser, show
 from benchmarks.restains import restained
 from moltwin.slides.training.examples import read_examples
 from moltwin.slides.tumour.evaluation import evaluate
@@ -98,8 +97,7 @@ def glands(seed, folder):
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (landmarks, known_masks, glands)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:

@@ -3,26 +3,18 @@
 Every stored patient is in the reference cohort. Times are CPU seconds, and medians over patients.
 """
 
-import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import moltwin as mt
-from benchmarks.common import show
+from benchmarks.common import cpu_seconds, seeded_parser, show
 from moltwin.report.twin import twin_page
 
 PAGES = 15
 SINCE, AHEAD = 6, 12
-
-
-def timed(work, *arguments):
-    start = time.process_time()
-    work(*arguments)
-    return time.process_time() - start
 
 
 def speed(seed, sizes, features, folder):
@@ -33,9 +25,9 @@ def speed(seed, sizes, features, folder):
         store = stores[size] = mt.TwinStore(folder / str(size))
         part = cohort.take(cohort.patients[:size])
         rows[size] = {
-            "import": timed(store.import_cohort, part),
-            "import again": timed(store.import_cohort, part),
-            "load a model": timed(store.load_model, model),
+            "import": cpu_seconds(store.import_cohort, part),
+            "import again": cpu_seconds(store.import_cohort, part),
+            "load a model": cpu_seconds(store.load_model, model),
             "MB": (store.workspace / "twins.sqlite").stat().st_size / 1e6,
         }
     jobs = {
@@ -47,12 +39,12 @@ def speed(seed, sizes, features, folder):
     jobs["page"](stores[sizes[0]], cohort.patients[0])  # compiles the template
     patients = cohort.patients[200 : 200 + PAGES]
     for name, job in jobs.items():
-        times = np.array([[timed(job, stores[size], p) for size in sizes] for p in patients])
+        times = np.array([[cpu_seconds(job, stores[size], p) for size in sizes] for p in patients])
         for size, own in zip(sizes, times.T, strict=True):
             rows[size][name] = np.median(own)
             rows[size].setdefault("first page", own[0])
     for size in sizes:
-        rows[size]["erase"] = timed(stores[size].erase, patients[0])
+        rows[size]["erase"] = cpu_seconds(stores[size].erase, patients[0])
     table = pd.DataFrame(rows).T.rename_axis("patients")
     show(f"CPU seconds, with {features} features", table.round(3))
     ratio = table["page"].iloc[-1] / table["page"].iloc[0]
@@ -84,8 +76,7 @@ def honesty(seed, cohorts, folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--patients", type=int, default=50_000)
     parser.add_argument("--features", type=int, default=300)
     parser.add_argument("--cohorts", type=int, default=40)

@@ -3,9 +3,7 @@
 python -m benchmarks.validation [--seed N] [--repeats N]
 """
 
-import argparse
 import logging
-import time
 import warnings
 from itertools import pairwise
 
@@ -19,7 +17,7 @@ from sksurv.util import Surv
 from threadpoolctl import threadpool_limits
 
 import moltwin as mt
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, seeded_parser, show, timed
 from moltwin.cohort import define_study
 from moltwin.prognosis.seen import Seen
 
@@ -73,20 +71,31 @@ def peer_figures(table, cuts):
     return harrell(slice(None), risk)
 
 
-def timed(function, *arguments, **options):
-    start = time.process_time()
-    return function(*arguments, **options), time.process_time() - start
+def model_and_others(seed):
+    everyone = simulated(TRAINING + 8000, seed)
+    model = mt.fit(everyone.take(everyone.patients[:TRAINING]), seed=seed)
+    return model, everyone.take(everyone.patients[TRAINING:])
+
+
+def both_sides(model, cohort, size):
+    """Both times, and the difference in C."""
+    new = cohort.take(cohort.patients[:size])
+    result, own = timed(mt.validate, model, new, horizon=HORIZON, runner=mt.Runner(1))
+    peer, theirs = timed(peer_figures, model.predict(new).join(new.clinical), model.training.cuts)
+    return own, theirs, abs(result.score.estimate - peer)
+
+
+def race(seed):
+    model, cohort = model_and_others(seed)
+    both_sides(model, cohort, 100)  # warms up
+    return both_sides(model, cohort, 300)[:2]
 
 
 def speed(model, cohort):
     rows = {}
     for size in (100, 300, 3000):  # the first only warms up
-        new = cohort.take(cohort.patients[:size])
-        result, own = timed(mt.validate, model, new, horizon=HORIZON, runner=mt.Runner(1))
-        peer, theirs = timed(
-            peer_figures, model.predict(new).join(new.clinical), model.training.cuts
-        )
-        rows[size] = own, theirs, theirs / own, "2", abs(result.score.estimate - peer)
+        own, theirs, difference = both_sides(model, cohort, size)
+        rows[size] = own, theirs, theirs / own, "2", difference
     columns = ["moltwin", "peers", "ratio", "target", "difference in C"]
     table = pd.DataFrame.from_dict(rows, orient="index", columns=columns).astype(float)[1:]
     show(
@@ -137,16 +146,13 @@ def overlaps(repeats, seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = seeded_parser(__doc__)
     parser.add_argument("--repeats", type=int, default=150)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     with threadpool_limits(1):
-        everyone = simulated(TRAINING + 8000, options.seed)
-        model = mt.fit(everyone.take(everyone.patients[:TRAINING]), seed=options.seed)
-        new = everyone.take(everyone.patients[TRAINING:])
+        model, new = model_and_others(options.seed)
         speed(model, new)
         intervals(model, new, options.repeats, np.random.default_rng(options.seed))
         overlaps(options.repeats, options.seed)
