@@ -52,10 +52,6 @@ def write_search_report(
     biology: Biology | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Write report.html, summary.json, model.mtw and its card, tables and figures.
-
-    It returns the report. `biology`, from `interpret`, adds a section.
-    """
     if biology and biology.search != result.fingerprint:
         raise InputError("That biology is of another search. Call interpret on this result.")
     out = Path(out)

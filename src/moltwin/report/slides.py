@@ -54,10 +54,6 @@ def write_slide_report(
     table: str | Path | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Write report.html, summary.json, the counts and each slide's overlays; return the report.
-
-    `table` names a CSV file for the features.
-    """
     out, analyte = Path(out), Path(table) if table else None
     with slide_folder(out, analyte, overwrite=overwrite).writing(result.fingerprint):
         if analyte:
