@@ -168,10 +168,11 @@ def odd_array(array, rng):
         value = rng.choice([*odd.get(kind, []), rng.choice(array.ravel())])
         spoilt.reshape(-1)[where] = np.array([value]).astype(array.dtype)[0]
         return spoilt
+    other = rng.choice([code for code in "?bfdSO" if code != array.dtype])
     shapes = (
         array[:-1], array[:1], array[:0], array[::-1], array[..., :-1], array[..., :0], array.T,
         array[None], array[..., None], array.ravel(), np.concatenate([array, array]),
-        np.empty((10**9, 0), array.dtype), np.zeros(array.shape, rng.choice("?bfdSO")),
+        np.empty((10**9, 0), array.dtype), np.zeros(array.shape, other),
     )  # fmt: skip
     return rng.choice(shapes)
 

@@ -6,6 +6,7 @@ import json
 import struct
 import tracemalloc
 import zipfile
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -13,6 +14,8 @@ import pandas as pd
 import pytest
 
 import moltwin as mt
+from moltwin.benefit.default.parts import Blend, Screened
+from moltwin.benefit.lasso import Linear
 from moltwin.cohort import cells
 from moltwin.cohort.lipid_names import parse_lipid
 from moltwin.cohort.roles import is_outcome_name
@@ -50,6 +53,7 @@ REFUSED = {
     "does not start with the genes' ids": swapped(
         FORMATS["gdc counts"], "gene_id\tgene_name\t", ""
     ),
+    "repeats a name": {"a.seg": corpus.tsv("ID  x  start  to  x", "S1  1  1  900  0.5")},
     "no file can be called": swapped(FORMATS["cbioportal"], "data_cna", "a" * 300),
     "header_row counts from 1": source("header_row = " + "9" * 30),
     "no encoding": source('encoding = "a\\u0000"'),
@@ -133,6 +137,16 @@ def test_damaged_notes_in_parquet(tmp_path):
         mt.read(tmp_path)
 
 
+def test_diann_with_a_repeated_label_or_with_text_for_numbers(tmp_path):
+    matrix = corpus.tsv("Protein.Group  Genes  Genes  S1.raw", "P1  A  B  1")
+    (path := tmp_path / "a.pg_matrix.tsv").write_text(matrix)
+    assert mt.read(path).table().to_dict() == {"A": {"S1": 1}}
+    report = pd.read_csv(io.StringIO(FORMATS["diann"]["report.tsv"]), sep="\t", dtype=str)
+    report.to_parquet(path := tmp_path / "report.parquet")
+    with pytest.raises(mt.InputError, match="has text for numbers"):
+        mt.read(path)
+
+
 def test_a_ring_of_rings(tmp_path):
     (path := tmp_path / "a.json").write_text(
         json.dumps({"type": "Polygon", "coordinates": [[corpus.RING]]})
@@ -154,6 +168,14 @@ def model():
     return unzipped(models.TARGETS["model, fusion"]().files["a.mtw"])
 
 
+def _forms(fields):
+    return fields["inputs"]["mapping"]["clinical"]["fields"]["forms"]["fields"]
+
+
+def _repeat(names):
+    names[1] = names[0]
+
+
 def _rna(fields):
     return fields["inputs"]["mapping"]["rna"]["fields"]
 
@@ -164,6 +186,8 @@ def _rna(fields):
         (lambda f: f["details"]["mapping"].update(landmark="x"), "landmark"),
         (lambda f: f["rule"]["fields"].update(usual_doubt=float("nan")), "number"),
         (lambda f: f["totals"]["mapping"]["lipid"]["fields"].update(species=[]), "lipid totals"),
+        (lambda f: _forms(f)["stages"].extend(_forms(f)["texts"]), "column forms"),
+        (lambda f: _repeat(f["scales"]["mapping"]["rna"]["fields"]["columns"]), "columns"),
         (lambda f: _rna(f).update(derivation=_rna(f)["forms"]), "type of derivation"),
         (
             lambda f: _rna(f)["conversion"]["fields"]["effects"]["fields"]["batches"].append("a"),
@@ -176,6 +200,17 @@ def test_models_that_could_not_predict_do_not_load(model, tmp_path, spoil, cause
     spoil(manifest["content"]["fields"])
     (tmp_path / "a.mtw").write_bytes(zipped(model | {"manifest.json": json.dumps(manifest)}))
     with pytest.raises(mt.InputError, match=f"inconsistent {cause}"):
+        mt.load(tmp_path / "a.mtw")
+
+
+@pytest.mark.parametrize("columns", [[[0], [1]], [0, 99]])
+def test_a_treatment_model_is_tried_whole(tmp_path, columns):
+    model = models.MODELS["treatment"]()
+    learners, unused = model.rule.learners, Screened(Linear(0.0, np.ones(2)), np.array(columns))
+    blend = Blend([*learners.parts, unused], np.append(learners.weights, 0))
+    rule = replace(model.rule, learners=blend, centres=np.append(model.rule.centres, 0))
+    replace(model, rule=rule).save(tmp_path / "a.mtw")
+    with pytest.raises(mt.InputError, match="damaged"):
         mt.load(tmp_path / "a.mtw")
 
 

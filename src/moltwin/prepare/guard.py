@@ -51,6 +51,7 @@ class Guard:
     def check(self) -> None:
         require(self.scale in _WORDS and self.typical.shape == (len(self.columns),), "scale")
         require(self.spread.shape == self.typical.shape, "scale")
+        require(len(set(self.columns)) == len(self.columns), "columns")
 
     def require(self, analyte: Analyte) -> None:
         """Refuse patients who are plainly on another scale."""

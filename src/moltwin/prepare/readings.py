@@ -12,7 +12,7 @@ from moltwin.arrays import Indices, Mask, Singles
 from moltwin.cohort import cells
 from moltwin.cohort.tables import all_numbers
 from moltwin.prepare.normals import Normals
-from moltwin.storage.objects import storable
+from moltwin.storage.objects import require, storable
 from moltwin.tasks.strips import by_strip
 
 Levels = dict[str, list[str]]
@@ -28,6 +28,10 @@ class Forms:
     stages: list[str]
     texts: list[str]
     orders: dict[str, list[str]]  # ordered pandas categoricals, lowest level first
+
+    def check(self) -> None:
+        names = [*self.stages, *self.texts, *self.orders]
+        require(len(set(names)) == len(names), "column forms")
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> Self:

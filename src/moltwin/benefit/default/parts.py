@@ -39,6 +39,9 @@ class Screened:
     model: Predictor
     columns: Indices
 
+    def check(self) -> None:
+        require(self.columns.ndim == 1, "screened covariates")
+
     def predict(self, x: Floats) -> Floats:
         return self.model.predict(x[:, self.columns])
 

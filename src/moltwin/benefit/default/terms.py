@@ -38,6 +38,7 @@ class Terms:
         shapes = {a.shape for a in (self.columns, self.low, self.high, self.centres, self.scales)}
         require(len(shapes) == 1 and (self.scales > 0).all() and len(self.pairs) == 2, "terms")
         require(self.columns.ndim == 1 and (self.columns >= 0).all(), "terms' covariates")
+        require(self.pairs.ndim == 2, "products")
 
     def __len__(self) -> int:
         return len(self.columns) + len(self.pairs.T)

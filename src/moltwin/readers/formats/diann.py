@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from moltwin.cohort.cells import is_numeric
 from moltwin.cohort.omissions import Omission
 from moltwin.errors import InputError, some
 from moltwin.readers.contents import Contents, Format
@@ -44,6 +45,7 @@ def read_diann(
             raise InputError(f"{path} does not hold proteins. Give DIA-NN's pg_matrix.tsv.")
         else:
             labels, values = top.matrix(path, sum(name in _LABELS for name in header))
+            labels = labels.loc[:, ~labels.columns.duplicated()]
             genes = labels.get("Genes", labels.iloc[:, 0])
         found[path] = protein_contents(
             path, by_run(values, path), None if accessions else genes, contaminants=contaminants
@@ -72,7 +74,10 @@ def _from_report(path: Path, top: Top, q_value: float) -> tuple[pd.DataFrame, pd
     if path.suffix == ".parquet":
         from moltwin.readers.parquet import read_parquet  # slow to import
 
-        rows = read_parquet(path, columns).fillna({"Genes": ""})
+        rows = read_parquet(path, columns)
+        if sorted(rows) != sorted(columns) or not all(is_numeric(rows[c]) for c in columns[3:]):
+            raise InputError(f"{path} is damaged, or has text for numbers. Copy it again.")
+        rows = rows.fillna({"Genes": ""})
     else:
         rows = top.columns(path, columns, numbers=columns[3:], categories=columns[:3])
     rows = rows[(rows[q_values] <= q_value).all(axis="columns") & (rows["Protein.Group"] != "")]

@@ -80,6 +80,8 @@ def read_records(
 
 def read_fields(path: Path, header: Header, numbers: Collection[str] = ()) -> pd.DataFrame:
     headings = header.headings
+    if len(set(headings.values())) < len(headings):
+        raise InputError(f"{path} repeats a name among {some(headings.values(), 8)}. Rename one.")
     table = read_columns(
         path,
         skip=header.skip,
