@@ -252,3 +252,14 @@ def test_real_patients_get_the_models_own_risks(store, data):
     expected = model.predict(cohort)["risk"].iloc[::8]
     found = [store.predict(patient, month=0).predictions[0].risk for patient in expected.index]
     assert found == pytest.approx(expected.tolist(), abs=1e-6)
+
+
+def test_simulated_patients_are_not_compared_under_a_real_model(store, everyone, model):
+    invented = everyone.take(everyone.patients[40:])
+    invented.simulated = True
+    store.import_cohort(invented)
+    store.load_model(model, "real")
+    store.load_model(mt.fit(invented), "simulated")
+    store.import_cohort(everyone.take(everyone.patients[:40]))
+    real, simulated = store.show("P020", month=0).risks
+    assert (real.similar.among, simulated.similar.among) == (39, 139)

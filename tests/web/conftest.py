@@ -13,11 +13,15 @@ import httpx2
 import pytest
 from fastapi.testclient import TestClient
 
+import moltwin as mt
 from moltwin.web.app import create_app
+from moltwin.web.runs import RUNS
+from tests.conftest import cohort_of, planted_tables
 
 TOKEN = "the-tests-own-token"
 AUTHORISED = {"Authorization": f"Bearer {TOKEN}"}
 MARKUP = "<img src=x onerror=alert(1)>"
+ODD_ID = f"../a/b?c=d&e#f %2F+é {MARKUP}"
 
 _OFFLINE = [
     "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
@@ -87,6 +91,29 @@ def upload(client, files, address="/api/cohorts", **fields):
 @pytest.fixture
 def cohort_id(client, tables):
     return upload(client, as_files(tables), name="Planted").json()["id"]
+
+
+@pytest.fixture(scope="session")
+def model_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.mtw"
+    mt.fit(cohort_of(planted_tables())).save(path)
+    return path
+
+
+def stock(client, cohort_id, model_file):
+    """Import the cohort as patients, and put the model to use."""
+    assert client.post("/api/patients/import", json={"cohort": cohort_id}).is_success
+    assert upload(client, {"os.mtw": model_file.read_bytes()}, "/api/models/files").is_success
+
+
+def finished(app, cohort_id, files, analysis="search", **options):
+    """A job with these results, for which no worker has run."""
+    workspace = app.state.workspace
+    job = workspace.dispatcher.add(RUNS[analysis](analysis=analysis, cohort=cohort_id, **options))
+    (results := workspace.jobs.folder(job.id) / "results").mkdir()
+    for name, content in files.items():
+        (results / name).write_bytes(content)
+    return workspace.jobs.save(job.model_copy(update={"state": "done"})).id
 
 
 def until(look, seconds=150):

@@ -15,7 +15,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from tests.web.conftest import AUTHORISED
+from tests.web.conftest import AUTHORISED, finished, stock
 
 CHECKS = [
     not_a_server_error,
@@ -39,19 +39,26 @@ def served(app):
         thread.join()
 
 
-def test_schemathesis_finds_no_server_error_or_undocumented_answer(served, client, cohort_id):
+def test_schemathesis_finds_no_server_error_or_undocumented_answer(
+    served, app, client, cohort_id, model_file
+):
     address, session = served
+    stock(client, cohort_id, model_file)
+    done = finished(app, cohort_id, {"model.mtw": model_file.read_bytes()})
     job = client.post("/api/jobs", json={"analysis": "search", "cohort": cohort_id}).json()["id"]
     real = {"cohorts": cohort_id, "jobs": job}
     schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
     operations = [found.ok() for found in schema.get_all_operations()]
-    statuses = set()
+    in_query = {"patient": "P020", "name": "os"}
+    in_body = {"cohort": cohort_id, "job": done, "entry": 21}
+    statuses, succeeded = set(), set()
 
     for operation in sorted(operations, key=lambda o: (o.method == "delete", "jobs" not in o.path)):
-        modes = GenerationMode if operation.body else [GenerationMode.POSITIVE]
+        takes_input = operation.body or operation.query
+        modes = GenerationMode if takes_input else [GenerationMode.POSITIVE]
 
         @settings(
-            max_examples=25 if operation.body else 3,
+            max_examples=25 if operation.body else 8 if takes_input else 3,
             phases=[Phase.generate],
             suppress_health_check=list(HealthCheck),
         )
@@ -60,14 +67,18 @@ def test_schemathesis_finds_no_server_error_or_undocumented_answer(served, clien
             if not invented:  # random ids alone would meet only 404s
                 if "id" in (case.path_parameters or {}) and case.path.split("/")[2] in real:
                     case.path_parameters["id"] = real[case.path.split("/")[2]]
-                if isinstance(case.body, dict) and "cohort" in case.body:
-                    case.body["cohort"] = cohort_id
+                for sent, known in ((case.query, in_query), (case.body, in_body)):
+                    if isinstance(sent, dict):
+                        sent.update({key: known[key] for key in known.keys() & sent.keys()})
             answer = case.call(base_url=address, session=session, headers=AUTHORISED)
             statuses.add(answer.status_code)
+            if answer.status_code < 300:
+                succeeded.add(case.operation.label)
             case.validate_response(answer, checks=CHECKS)
 
         call()
     assert {200, 202, 404, 409, 422} <= statuses
+    assert {"GET /api/patients/twin", "POST /api/models", "DELETE /api/patients"} <= succeeded
 
 
 def test_the_reference_lists_every_operation(client):

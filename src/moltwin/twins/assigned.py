@@ -77,15 +77,14 @@ def _stage(model: StagingModel, samples: Samples, extraction: Extraction | None)
 
 def _benefit(model: BenefitModel, samples: Samples) -> Said:
     """With most of the covariates unknown, the answer would not be this patient's."""
-    needs, lacking = model.needs, []
+    needs, lacking, named = model.needs, list[str](), list[str]()
     cohort = _cohort(needs, samples, *[CLINICAL] * bool(model.covariates.batch))
     for name, columns in needs.items():
         known = listed_in(samples[plain(name)], columns) if plain(name) in samples else {}
-        lacking += [column for column in columns if known.get(column) is None]
+        lacking += (own := [column for column in columns if known.get(column) is None])
+        named += own if known or name == CLINICAL else [name]
     total = sum(map(len, needs.values()))
-    lack = (
-        f"The record lacks {len(lacking):,} of the model's {total:,} covariates: {some(lacking)}."
-    )
+    lack = f"The record lacks {len(lacking):,} of the model's {total:,} covariates: {some(named)}."
     if 2 * len(lacking) > total:
         raise InputError(lack)
     row = _row(model, cohort, impute_absent=True)

@@ -14,6 +14,7 @@ from moltwin.twins.timeline import FollowUp
 
 VALUES, REPORT, FOLLOW_UP = "values", "report", "follow_up"
 REFERENCE, WITHDRAWAL = "reference", "withdrawal"
+SIMULATED = "simulated"  # the text of a simulated patient's reference entry
 
 
 class UnknownPatient(InputError):

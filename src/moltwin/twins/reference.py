@@ -22,7 +22,7 @@ from moltwin.cohort.endpoints import read_outcome
 from moltwin.errors import InputError
 from moltwin.twins.database import Session
 from moltwin.twins.reading import Block, Reader
-from moltwin.twins.record import REFERENCE, Record, merged, read_records
+from moltwin.twins.record import REFERENCE, SIMULATED, Record, merged, read_records
 from moltwin.twins.remarks import overheard
 from moltwin.twins.samples import Samples, cohort_of, digest_of
 from moltwin.twins.shelf import Recent, Shelved
@@ -159,10 +159,16 @@ def _indexed(reader: Reader, records: list[Record], notes: dict[str, str]) -> In
         sketches.append(_sketch(reader, name, values))
         present.append(has)
     months, events = _outcomes(reader, records, people)
-    events[[not record.standing(REFERENCE) for record in records]] = np.nan
+    events[[not _is_comparable(record, reader) for record in records]] = np.nan
     ids = np.array([record.id for record in records], dtype=np.int64)
     trained = was_trained_on(reader, people)
     return Index(ids, np.concatenate(sketches), np.array(present), months, events, trained)
+
+
+def _is_comparable(record: Record, reader: Reader) -> bool:
+    """Having tried the demo must not put invented outcomes beside a real model's prediction."""
+    simulated = reader.model.details.get("simulated")
+    return any(simulated or entry.text != SIMULATED for entry in record.standing(REFERENCE))
 
 
 def _outcomes(

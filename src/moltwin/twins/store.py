@@ -21,7 +21,7 @@ from moltwin.twins.browsing import page_of
 from moltwin.twins.database import Database, Session
 from moltwin.twins.journal import Draft, Journal, delete_patient, keep_corrections, repeats
 from moltwin.twins.reading import reader_of
-from moltwin.twins.record import REFERENCE, WITHDRAWAL, find, record_of
+from moltwin.twins.record import REFERENCE, SIMULATED, WITHDRAWAL, find, record_of
 from moltwin.twins.result import Predictions, Receipt, Twin
 from moltwin.twins.typed import Day, Values
 from moltwin.twins.view import LISTED_VALUES, Viewing, names_in, opened
@@ -167,7 +167,8 @@ class TwinStore:
         if left := len(found) - len(texts):
             notes.append(f"{left} reports are unreadable or of other patients, and are left out.")
         if reference:
-            drafts += (Draft(patient, REFERENCE, date=day) for patient, day in dates.items())
+            mark = SIMULATED if cohort.simulated else ""
+            drafts += (Draft(id_, REFERENCE, date=day, text=mark) for id_, day in dates.items())
         with self._database.writing() as session:
             session.sql.execute("PRAGMA cache_size = -100000")
             journal = Journal(session)

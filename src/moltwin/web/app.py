@@ -57,7 +57,7 @@ def _refusal(request: Request, status: int, message: str) -> Response:
     message = message.encode(errors="replace").decode()  # it may quote broken Unicode
     if is_api(request):
         return Response(json.dumps({"detail": message}), status, media_type="application/json")
-    return refusal_page(status, message)
+    return refusal_page(request, status, message)
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -119,20 +119,27 @@ _environment.globals |= {"navigation": NAVIGATION, "labels": LABELS, "version": 
 _environment.globals["address"] = address
 
 
+def _section(request: Request) -> str:
+    return "/" + str(request.scope["path"]).lstrip("/").partition("/")[0]
+
+
 def page(
     request: Request, template: str, *, error: InputError | None = None, **context: Any
 ) -> HTMLResponse:
     """With an `error`, the layout shows it above the form, and the status is the error's."""
-    section = "/" + request.url.path.split("/")[1]
+    context["section"] = _section(request)
     context["notice"] = _notices.pop(request.query_params.get("notice", ""), ())
-    html = _environment.get_template(template).render(context, section=section, error=error)
+    html = _environment.get_template(template).render(context, error=error)
     return HTMLResponse(html, status_of(error) if error else 200)
 
 
-def refusal_page(status: int, message: str) -> HTMLResponse:
+def refusal_page(request: Request, status: int, message: str) -> HTMLResponse:
     """It carries its own styles, as whoever is refused could not fetch them."""
     template = _environment.get_template("refusal.html")
-    html = template.render(status=HTTPStatus(status), message=message, styles=STYLES)
+    section = None if status in (401, 403) else _section(request)
+    html = template.render(
+        status=HTTPStatus(status), message=message, styles=STYLES, section=section
+    )
     digest = base64.b64encode(hashlib.sha256(STYLES.encode()).digest()).decode()
     policy = (
         f"default-src 'none'; style-src 'sha256-{digest}'; img-src data:; form-action 'self'; "

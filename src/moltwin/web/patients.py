@@ -90,7 +90,7 @@ class Patients:
         validations = [
             self._jobs.file(job.id, "summary.json")
             for job in reversed(self._jobs.all())
-            if job.state == "done" and maker.run.analysis in ("search", "panel")
+            if job.state == "done" and keeps_validations(maker)
             if isinstance(job.run, Validation) and job.run.model == maker.id
         ]
         model = self.store.load_model(
@@ -98,10 +98,15 @@ class Patients:
         )
         try:
             if not self.is_imported(maker.run.cohort):
-                model["notes"] += self.import_cohort(Import(cohort=maker.run.cohort)).notes
+                notes = self.import_cohort(Import(cohort=maker.run.cohort)).notes
+                model["notes"] += [f"{maker.cohort_name} is imported, to compare with.", *notes]
         except InputError as error:
             model["notes"].append(f"{maker.cohort_name} was not imported as patients. {error}")
         return model
+
+
+def keeps_validations(maker: Job) -> bool:
+    return maker.run.analysis in ("search", "panel")
 
 
 def default_name(maker: Job) -> str:

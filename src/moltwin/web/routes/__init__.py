@@ -9,6 +9,7 @@ from moltwin.storage.tables import to_json
 
 # In the query, since browsers would rewrite an id such as a/../b in a path.
 PatientId = Annotated[str, Query(description="The patient's id.")]
+DateOrder = Annotated[str | None, Field(description="day-first or month-first, for 01/02/2024.")]
 
 _MEANINGS = {
     400: "The body cannot be parsed.",
@@ -38,9 +39,10 @@ def content_of(media_type: str, *statuses: int) -> dict[int | str, dict[str, Any
     """For the `responses` of a route that gives a file. FastAPI would give refusals its type."""
     content = {media_type: {"schema": {"type": "string", "format": "binary"}}}
     refusal = {"application/json": {"schema": {"$ref": "#/components/schemas/Refusal"}}}
-    return {200: {"content": content}} | {
+    refused: dict[int | str, dict[str, Any]] = {
         status: {"description": _MEANINGS[status], "content": refusal} for status in statuses
     }
+    return {200: {"content": content}, **refused}
 
 
 def multipart(fields: type[BaseModel], files: str) -> dict[str, Any]:

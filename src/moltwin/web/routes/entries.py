@@ -17,7 +17,7 @@ from moltwin.web.errors import Conflict, NotFound
 from moltwin.web.pages import Typed, address, checked, form_values, go, page
 from moltwin.web.patients import lone_file
 from moltwin.web.records import Given
-from moltwin.web.routes import WITH_BODY, PatientId, multipart, refusals, routers
+from moltwin.web.routes import WITH_BODY, DateOrder, PatientId, multipart, refusals, routers
 from moltwin.web.uploads import Upload, receive_upload
 from moltwin.web.workspace import WRITES, Served, Workspace
 
@@ -30,6 +30,7 @@ class _Dated(Given):
     date: str | None = Field(
         default=None, description="When measured: today by default, or baseline for time zero."
     )
+    date_order: DateOrder = None
     analyte: str | None = Field(default=None, description="Where the names do not tell.")
     note: str = ""
 

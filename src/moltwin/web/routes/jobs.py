@@ -10,7 +10,7 @@ from moltwin.errors import InputError
 from moltwin.web.errors import NotFound
 from moltwin.web.jobs import Job, JobStatus
 from moltwin.web.pages import REPORT_HEADERS, Typed, checked, form_values, go, page
-from moltwin.web.patients import default_name
+from moltwin.web.patients import default_name, keeps_validations
 from moltwin.web.routes import WITH_BODY, content_of, refusals, routers
 from moltwin.web.runs import RUNS, Run
 from moltwin.web.workspace import Served, Workspace
@@ -134,9 +134,10 @@ def job(id: str, request: Request, workspace: Served) -> Response:
     own = cohorts.pop(status.run.cohort, None)
     has_model = any(job.id == id for job in workspace.jobs.with_models())
     others = [c for c in cohorts.values() if has_model and not c.found.problems]
-    twins = {}
+    twins: dict[str, Any] = {}
     if maker := workspace.patients.maker(status):
         twins = {"in_use": workspace.patients.name_in_use(maker), "name": default_name(maker)}
+        twins["validates"] = maker.id != id and keeps_validations(maker)
     return page(request, "job.html", job=status, cohort=own, others=others, twins=twins)
 
 

@@ -14,7 +14,7 @@ from moltwin.twins.record import UnknownPatient
 from moltwin.twins.result import Predictions, Twin
 from moltwin.web.pages import REPORT_HEADERS, address, checked, page
 from moltwin.web.records import Given
-from moltwin.web.routes import PatientId, as_json, content_of, refusals, routers
+from moltwin.web.routes import DateOrder, PatientId, as_json, content_of, refusals, routers
 from moltwin.web.workspace import Served
 
 pages, api = routers("Twins")
@@ -25,6 +25,7 @@ _CHOICES = ("date", "month", "as_of")
 class PredictionQuestion(Given):
     patient: str = Field(description="The patient's id.")
     date: str | None = Field(default=None, description="By default, the record's latest.")
+    date_order: DateOrder = None
     month: float | None = Field(default=None, description="In place of a date: from time zero.")
     as_of: str | None = Field(default=None, description="As known at this revision or time.")
     models: str | None = Field(default=None, description="Only these, as a,b or a@2.")
