@@ -1,5 +1,6 @@
 """Starting runs, following them, and fetching their results."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -135,9 +136,10 @@ def job(id: str, request: Request, workspace: Served) -> Response:
     has_model = any(job.id == id for job in workspace.jobs.with_models())
     others = [c for c in cohorts.values() if has_model and not c.found.problems]
     twins: dict[str, Any] = {}
-    if maker := workspace.patients.maker(status):
-        twins = {"in_use": workspace.patients.name_in_use(maker), "name": default_name(maker)}
-        twins["validates"] = maker.id != id and keeps_validations(maker)
+    with suppress(InputError):  # the report is shown even if the twin store is refused
+        if maker := workspace.patients.maker(status):
+            twins = {"in_use": workspace.patients.name_in_use(maker), "name": default_name(maker)}
+            twins["validates"] = maker.id != id and keeps_validations(maker)
     return page(request, "job.html", job=status, cohort=own, others=others, twins=twins)
 
 
