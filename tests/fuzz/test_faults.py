@@ -56,6 +56,12 @@ REFUSED = {
     "repeats a name": {"a.seg": corpus.tsv("ID  x  start  to  x", "S1  1  1  900  0.5")},
     "no file can be called": swapped(FORMATS["cbioportal"], "data_cna", "a" * 300),
     "header_row counts from 1": source("header_row = " + "9" * 30),
+    "not valid TOML": {"study.toml": "version = " + "9" * 5000},
+    "100 parts in a dotted key": {"study.toml": "a." * VAST + "a = 1"},
+    "no regular expression": {"study.toml": '[samples]\npattern = "a{99999999999}"'},
+    "there is no .*~no_one": {"study.toml": '[[source]]\npath = "~no_one/a.csv"'},
+    "genes.hgnc: no file": {"study.toml": '[genes]\nhgnc = "a\\u0000"'},
+    "'a.maf': no file": source('panel = "a\\u0000"', "a.maf", corpus.MAF),
     "no encoding": source('encoding = "a\\u0000"'),
 }
 

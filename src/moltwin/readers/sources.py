@@ -23,6 +23,7 @@ from moltwin.readers.study_file import (
     StudyFile,
     beside,
     checked_settings,
+    possible_path,
     settings_of,
 )
 from moltwin.readers.tables import open_table, sheet_names, table_name
@@ -173,7 +174,7 @@ class _Finder:
         if isinstance(value, list):
             return [*map(self._located, value)]
         if isinstance(value, Path):
-            value = beside(self.folder, value)
+            value = beside(self.folder, possible_path(str(value)))
             self.taken.add((value.resolve(), None))
         return value
 

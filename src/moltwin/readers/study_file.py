@@ -1,6 +1,7 @@
 """study.toml: what the files of a cohort cannot say for themselves."""
 
 import inspect
+import os
 import re
 import tomllib
 from collections.abc import Callable, Mapping
@@ -25,11 +26,13 @@ from moltwin.cohort.roles import Role
 from moltwin.errors import InputError, some, unknown_name
 from moltwin.readers.contents import Merge, Tissue
 from moltwin.readers.genes import GeneId
-from moltwin.readers.text import open_text, too_large
+from moltwin.readers.text import is_possible_name, open_text, too_large
 
 STUDY_FILE = "study.toml"
 FORMAT_VERSION = 1
 MAX_CHARACTERS = 10 * 2**20
+# tomllib's time and memory grow with the square of a key's parts.
+_VAST_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}""")
 # The steps that give the cohort an analyte, and the table in their folder that holds it.
 FEEDING = {"reports extract": "pathology.csv", "slides features": "features.csv"}
 # The options of steps whose files are not data of the cohort, though they may lie beside it.
@@ -44,6 +47,12 @@ def _folded(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def possible_path(written: str) -> str:
+    if not is_possible_name(written.replace("\\", "/")):
+        raise InputError(f"no file can be called {some([written])}. Correct it.")
+    return written
+
+
 def _known_kind(kind: str) -> str:
     if kind not in KINDS[1:]:
         raise unknown_name("kind", kind, KINDS[1:])
@@ -51,6 +60,7 @@ def _known_kind(kind: str) -> str:
 
 
 _ANY_CASE = BeforeValidator(_folded)
+_Path = Annotated[str, AfterValidator(possible_path)]
 _Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Rule = Literal["primary", "first", "nearest", "union"]
 
@@ -110,7 +120,7 @@ class SamplesSection(_Section):
         example = "such as '(?P<patient>.+)-(?P<tissue>[TN])'"
         try:
             groups = re.compile(pattern).groupindex
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise InputError(f"It is no regular expression ({error}), {example}.") from None
         if "patient" not in groups or not groups.keys() <= {"patient", "tissue", "date"}:
             raise InputError(f"Name a group patient, and perhaps tissue and date, {example}.")
@@ -118,12 +128,12 @@ class SamplesSection(_Section):
 
 
 class GenesSection(_Section):
-    hgnc: str
+    hgnc: _Path
     to: Annotated[GeneId, _ANY_CASE] = "symbol"
 
 
 class RunSection(_Section):
-    out: str = "results"
+    out: _Path = "results"
     seed: int | None = None
 
 
@@ -199,9 +209,11 @@ def read_study_file(path: Path) -> StudyFile:
         text = stream.read(MAX_CHARACTERS + 1).replace("\xa0", " ")  # as pasted from a page
     if len(text) > MAX_CHARACTERS:
         raise too_large(path, f"{MAX_CHARACTERS >> 20} MB for a study file")
+    if _VAST_KEY.search(text):
+        raise too_large(path, "100 parts in a dotted key")
     try:
         given = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:  # a vast number is no TOMLDecodeError
         raise InputError(
             f'{path} is not valid TOML: {error}. Write each setting once, as key = "value" in '
             "straight quotes, with / in paths and single quotes around a pattern."
@@ -247,7 +259,8 @@ def _fault(error: ValidationError, *, located: bool = True) -> str:
 
 def beside(folder: Path, written: str | Path) -> Path:
     """A path from study.toml, in which Windows' separator also serves."""
-    return folder / Path(str(written).replace("\\", "/")).expanduser()
+    # Path.expanduser raises for a user who does not exist.
+    return folder / os.path.expanduser(str(written).replace("\\", "/"))  # noqa: PTH111
 
 
 def analysis_key(name: str) -> str:

@@ -75,7 +75,7 @@ def _from_report(path: Path, top: Top, q_value: float) -> tuple[pd.DataFrame, pd
         from moltwin.readers.parquet import read_parquet  # slow to import
 
         rows = read_parquet(path, columns)
-        if sorted(rows) != sorted(columns) or not all(is_numeric(rows[c]) for c in columns[3:]):
+        if set(rows) != set(columns) or not all(is_numeric(rows[c]) for c in columns[3:]):
             raise InputError(f"{path} is damaged, or has text for numbers. Copy it again.")
         rows = rows.fillna({"Genes": ""})
     else:
