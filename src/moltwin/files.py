@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -83,6 +84,12 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
+
+
+def move(source: Path, path: Path) -> None:
+    """Put a finished file in its place, which may be on another disk."""
+    with replacing(path) as temporary:
+        shutil.move(source, temporary)
 
 
 @contextmanager

@@ -1,4 +1,6 @@
+import errno
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,12 +9,15 @@ from PIL import Image
 from scipy import ndimage
 
 from benchmarks.restains import restained
+from benchmarks.scaling import results_in
 from moltwin.errors import InputError
+from moltwin.files import DiskFull
 from moltwin.slides.stains import to_rgb
 from moltwin.slides.training.examples import read_examples
 from moltwin.slides.tumour import labels
 from moltwin.slides.tumour.registration import register
 from moltwin.slides.tumour.tiling import make_labels
+from tests.tasks.test_full_disk import refusing
 
 
 def section(seed, shape=(272, 400)):
@@ -78,7 +83,7 @@ def test_a_known_mask_is_recovered_through_a_coarse_overview(pair, tmp_path, com
     assert "--overwrite" in command("slides", "tumour", "labels", he, ihc, *options).err
 
 
-def test_slides_add_to_a_folder_and_replace_only_their_own_tiles(pair, tmp_path):
+def test_slides_add_to_a_folder_and_replace_only_their_own_tiles(pair, tmp_path, monkeypatch):
     he, ihc, _ = pair
     out, other, regions = tmp_path / "tiles", tmp_path / "other.png", tmp_path / "he.geojson"
     other.write_bytes(he.read_bytes())
@@ -87,6 +92,11 @@ def test_slides_add_to_a_folder_and_replace_only_their_own_tiles(pair, tmp_path)
     options = {"mpp": 1, "ihc_mpp": 0.8, "tile_px": 128}
     make_labels(other, ihc, out, tiles=1, patient="=1+1", **options)
     make_labels(he, ihc, out, tiles=2, **options)
+    old = results_in(out)
+    with monkeypatch.context() as patch, pytest.raises(DiskFull):  # noqa: PT012
+        patch.setattr(Path, "write_text", refusing(errno.ENOSPC))
+        make_labels(he, ihc, out, regions=regions, overwrite=True, **options)
+    assert results_in(out) == old
     make_labels(he, ihc, out, regions=regions, overwrite=True, **options)
     index = pd.read_csv(out / "index.csv")
     assert index.patient.tolist() == ["'=1+1", "he"]

@@ -1,5 +1,6 @@
 """Tasks that tell on their workers, which import this module."""
 
+import gc
 import os
 import signal
 import time
@@ -29,6 +30,10 @@ class Watched:
 
 def where(_, __):
     return os.getpid()
+
+
+def frozen_objects(_, __):
+    return gc.get_freeze_count()
 
 
 def blas_threads(_, __):

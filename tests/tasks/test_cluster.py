@@ -64,6 +64,12 @@ def test_results_equal_the_local_ones(cluster, name, tmp_path):
     assert content(run(Runner(scheduler=cluster.address))) == content(run(Runner(1)))
 
 
+def test_a_result_that_is_slow_to_fetch_arrives(cluster, monkeypatch):
+    monkeypatch.setattr(remote, "_ROLL_CALL_SECONDS", 1e-4)
+    with Runner(scheduler=cluster.client) as runner:
+        assert len(runner.map(probes.where, None, LONG_TASKS[:2], "x")) == 2
+
+
 def test_a_tasks_error_comes_back_as_it_was(cluster):
     with pytest.raises(mt.InputError, match="is odd"), Runner(scheduler=cluster.client) as runner:
         runner.map(probes.refuse, None, LONG_TASKS, "x")

@@ -1,4 +1,5 @@
 import errno
+import fcntl
 import itertools
 import os
 import resource
@@ -119,3 +120,22 @@ def test_a_folder_of_other_files_is_refused_untouched(tmp_path):
     with suppress(mt.InputError):
         publish(tmp_path, "new")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def refusing(code):
+    def call(*_, **__):
+        raise OSError(code, os.strerror(code))
+
+    return call
+
+
+def test_a_network_disk_without_locks_takes_results(tmp_path, monkeypatch):
+    monkeypatch.setattr(fcntl, "flock", refusing(errno.ENOLCK))
+    publish(tmp_path, "new")
+    assert (tmp_path / "report.html").read_text() == "new"
+
+
+def test_a_read_only_folder_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(Path, "mkdir", refusing(errno.EROFS))
+    with pytest.raises(mt.InputError, match=r"out cannot be written\. Choose another --out"):
+        publish(tmp_path / "out", "new")

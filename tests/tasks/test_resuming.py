@@ -3,7 +3,8 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ import pytest
 import moltwin as mt
 from benchmarks.long_analyses import analyses, content, planted
 from benchmarks.scaling import results_in
+from benchmarks.staging import resected
+from moltwin.cohort import define_study
 from moltwin.tasks import Runner, digest
 from moltwin.tasks.checkpoints import Checkpoints
 
@@ -124,3 +127,34 @@ def test_a_digest_sees_what_repr_leaves_out():
     parts += [["ab"], ["a", "b"], [[1], 2], [[1, 2]], "1", 1]
     assert len({*map(digest, parts)}) == len(parts)
     assert digest(table, {"a", "b"}) == digest(table.copy(), {"b", "a"})
+
+
+@pytest.mark.parametrize("name", ["marker", "staging", "treatment", "groups", "subtypes"])
+def test_another_role_for_a_column_makes_another_run(name):
+    def refuse(fingerprint):
+        raise mt.InputError(fingerprint)
+
+    clinical = resected(90, 0, lvi=0.7).assign(arm=np.arange(90) % 2)
+    rna = {"rna": planted(0).table("rna").set_axis(mt.Cohort(clinical).patients)}
+    analysis = {
+        "marker": mt.marker,
+        "staging": mt.fit_staging,
+        "treatment": partial(mt.treatment, arm="arm", randomised=True),
+        "groups": partial(mt.describe_groups, by="arm"),
+        "subtypes": partial(mt.subtypes, analyte="rna"),
+    }[name]
+    found = set()
+    for roles in ({}, {"lvi": "outcome"}):
+        with pytest.raises(mt.InputError, match=r"^[0-9a-f]{64}$") as claimed:
+            analysis(mt.Cohort(clinical, rna, roles=roles), runner=Runner(1, on_start=refuse))
+        found.add(str(claimed.value))
+    assert len(found) == 2
+
+
+def test_all_that_is_stated_of_an_analyte_makes_another_run():
+    cohort, found = planted(0), []
+    for stated in ({}, {"absent_is_zero": True}, {"scale": "counts"}):
+        own = mt.Cohort(cohort.clinical, {"rna": replace(cohort.analytes["rna"], **stated)})
+        study = define_study(mt.with_subtypes(own, "rna"), {})
+        found += [study.hashes["rna"], study.hashes["subtypes"]]
+    assert len(set(found)) == len(found)

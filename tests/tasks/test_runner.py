@@ -98,6 +98,7 @@ def test_processes_get_the_data_once_and_survive_a_death(tmp_path):
         used = {pid for _ in range(3) for pid in runner.map(probes.where, data, LONG_TASKS, "x")}
         assert data.unpackers() == sorted(used)
         assert set(runner.map(probes.blas_threads, data, LONG_TASKS, "x")) == {1}
+        assert all(runner.map(probes.frozen_objects, data, LONG_TASKS, "x"))
         squares = runner.map(probes.square_or_die_once, tmp_path, LONG_TASKS, "x")
     assert (tmp_path / "died").exists()
     assert squares == [i * i for i in range(12)]

@@ -55,19 +55,13 @@ class Study:
     @cached_property
     def hashes(self) -> dict[str, str]:
         """A digest of each table that the analysis reads."""
-        defaults = repr(sorted(self.cohort.question.items())) if self.cohort.question else ""
-        digests = {CLINICAL: table_digest(self.cohort.clinical, defaults)}
+        digests = {CLINICAL: clinical_digest(self.cohort)}
         for name, analyte in self.analytes.items():
-            if isinstance(analyte, Analyte):
-                normal = "" if analyte.normal is None else table_digest(analyte.normal)
-                about = f"{analyte.kind}{analyte.scale or ''}{normal}"
-                digests.setdefault(name, table_digest(analyte.table, about))
-            else:
-                own = [self.cohort.analytes[source] for source in analyte.sources]
-                sources = [
-                    table_digest(t) for a in own for t in (a.table, a.normal) if t is not None
-                ]
+            if not isinstance(analyte, Analyte):
+                sources = [analyte_digest(self.cohort.analytes[own]) for own in analyte.sources]
                 digests[name] = hashlib.sha256(repr((analyte, sources)).encode()).hexdigest()
+            elif name != CLINICAL:
+                digests[name] = analyte_digest(analyte)
         return digests
 
     @property
@@ -75,6 +69,18 @@ class Study:
         """All that sets it apart from another study, for a run's fingerprint."""
         asked = {key: value for key, value in sorted(self.question.items()) if value is not None}
         return asked, self.hashes, self.predictors, self.outcome
+
+
+def clinical_digest(cohort: Cohort) -> str:
+    """With the columns' roles and the cohort's own question, which decide how it is used."""
+    roles = [str(cohort.roles.get(name)) for name in cohort.clinical.columns]
+    return table_digest(cohort.clinical, repr((roles, sorted(cohort.question.items()))))
+
+
+def analyte_digest(own: Analyte) -> str:
+    normal = None if own.normal is None else table_digest(own.normal)
+    about = own.kind, own.scale, own.absent_is_zero, own.absent_is_missing, normal
+    return table_digest(own.table, repr(about))
 
 
 def table_digest(table: pd.DataFrame, kind: str = "") -> str:

@@ -13,7 +13,7 @@ from moltwin.cohort.names import resolve
 from moltwin.cohort.predictors import choose_predictors
 from moltwin.cohort.question import Question, listed
 from moltwin.cohort.roles import Role
-from moltwin.cohort.study import table_digest
+from moltwin.cohort.study import analyte_digest, clinical_digest, table_digest
 from moltwin.enrichment.collections import gene_sets_of
 from moltwin.enrichment.gene_lists import GeneList
 from moltwin.enrichment.gsea import MIN_SIZE
@@ -92,8 +92,8 @@ def describe_groups(
     sets = None if gene_sets is None else gene_sets_of(gene_sets)
     lists = None if gene_list is None else gene_lists(gene_list)
 
-    hashes = {CLINICAL: table_digest(cohort.clinical), "groups": table_digest(labels.to_frame())}
-    hashes |= {key: table_digest(own.table, own.kind) for key, own in cohort.analytes.items()}
+    hashes = {CLINICAL: clinical_digest(cohort), "groups": table_digest(labels.to_frame())}
+    hashes |= {key: analyte_digest(own) for key, own in cohort.analytes.items()}
     for key, genes in {"gene sets": sets, "gene list": lists}.items():
         if genes is not None:
             hashes[key] = digest(genes)

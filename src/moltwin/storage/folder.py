@@ -1,5 +1,6 @@
 """A folder of results, which belongs to one run."""
 
+import errno
 import json
 import shutil
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,9 @@ _LAST = ("summary.json", "report.html")
 
 # Which run has claimed the folder, and which wrote the results that are in it.
 _CLAIMED, _FINISHED = ".moltwin/run.json", ".moltwin/results.json"
+
+# What network disks answer if they have no locks.
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 _locked: ContextVar[frozenset[Path]] = ContextVar("locked", default=frozenset())
 
@@ -106,8 +110,14 @@ class ResultFolder:
                 lock.acquire(timeout=0)
         except Timeout:
             raise InputError(
-                f"Another run is using {self.path}. Wait for it, or choose another --out."
+                f"Another run is using {self.path}. Wait for it, or choose another --out. "
+                f"If none is, delete {lock.lock_file}."
             ) from None
+        except OSError as error:
+            if isinstance(error, PermissionError) or error.errno == errno.EROFS:
+                raise InputError(f"{self.path} cannot be written. Choose another --out.") from None
+            if error.errno not in _NO_LOCKS:
+                raise
         try:
             yield
         finally:

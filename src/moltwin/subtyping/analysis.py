@@ -10,7 +10,7 @@ import pandas as pd
 from moltwin.cohort import CLINICAL, Analyte, Cohort, Question
 from moltwin.cohort.exclusions import outcome_if_any
 from moltwin.cohort.question import listed
-from moltwin.cohort.study import table_digest
+from moltwin.cohort.study import analyte_digest, clinical_digest
 from moltwin.enrichment.collections import gene_sets_of
 from moltwin.enrichment.gene_lists import GeneList
 from moltwin.errors import InputError, some
@@ -154,9 +154,9 @@ def subtypes(
 
 
 def _hashes(cohort: Cohort, prefix: str) -> dict[str, str]:
-    hashes = {prefix + CLINICAL: table_digest(cohort.clinical)}
+    hashes = {prefix + CLINICAL: clinical_digest(cohort)}
     for name, own in cohort.analytes.items():
-        hashes[prefix + name] = table_digest(own.table, f"{own.kind}{own.scale or ''}")
+        hashes[prefix + name] = analyte_digest(own)
     return hashes
 
 

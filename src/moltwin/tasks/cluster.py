@@ -107,12 +107,14 @@ class Cluster:
 
     def result(self, worker: Any, future: Any) -> Any:
         # Its worker may die before the result is fetched, and a pinned task would wait for ever.
+        patience = _ROLL_CALL_SECONDS
         while worker in self.slots():
             try:
-                return pickle.loads(future.result(_ROLL_CALL_SECONDS))
+                return pickle.loads(future.result(patience))
             except TimeoutError:
                 if future.status == "error":
                     raise
+                patience *= 2  # the fetch starts afresh, so a slow one needs longer
             except (KilledWorker, CancelledError):
                 self._parcels, self._called = Parcels(self._post), 0.0
                 break

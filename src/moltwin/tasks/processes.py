@@ -4,12 +4,14 @@ Each has an executor to itself, so that it is sent the data once and its death h
 Unlike the standard library's executor, loky's needs no `__main__` guard.
 """
 
+import gc
 import os
 import pickle
 import signal
 import threading
 from collections.abc import Hashable, Mapping
 from concurrent.futures import BrokenExecutor, Future
+from functools import cache
 from typing import Any
 
 from loky import ProcessPoolExecutor
@@ -89,4 +91,13 @@ def _perform(function: Function, argument: Any, names: list[str], packed: bytes 
     if names[0] not in _held:
         raise Lost  # loky renews a worker whose memory has grown
     one_blas_thread()
-    return function(_held[names[0]], argument)
+    result = function(_held[names[0]], argument)
+    _set_libraries_aside()
+    return result
+
+
+@cache
+def _set_libraries_aside() -> None:
+    """Without psutil, loky looks for garbage every second, and a tenth of a second goes on them."""
+    gc.collect()
+    gc.freeze()

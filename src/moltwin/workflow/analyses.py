@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
 from moltwin.cohort import Question
+from moltwin.readers.tables import table_name
 from moltwin.workflow import description, extraction, genes, prediction
 from moltwin.workflow.prediction import MODEL
 from moltwin.workflow.work import Done
@@ -14,13 +16,13 @@ from moltwin.workflow.work import Done
 class File:
     """An option that names a file or folder. In a study, it may name a step that makes one.
 
-    `made_by` gives, for each analysis that will do, the file in its folder. With `or_name`, text
-    that is no file stands for itself, as a column or a collection of gene sets does.
+    `made_by` gives, for each analysis that will do, the file in its folder. Text that is no file
+    stands for itself if `or_name` accepts it, as a column or a collection of gene sets does.
     """
 
     made_by: Mapping[str, str] | None = None
     several: bool = False
-    or_name: bool = False
+    or_name: Callable[[str], bool] | None = None
     is_cohort: bool = False
 
 
@@ -54,6 +56,16 @@ def _asks(*names: str) -> dict[str, Any]:
     return {name: _QUESTION[name] for name in names}
 
 
+def _is_a_collection(text: str) -> bool:
+    from moltwin.downloads.collections import collection_named  # slow to import
+
+    return collection_named(text) is not None
+
+
+def _may_be_a_column(text: str) -> bool:
+    return table_name(Path(text)) is None and not text.lower().endswith(".mtw")
+
+
 _OUTCOME = _asks(
     "endpoint", "time", "event", "time_unit", "start", "date_order", "outcome", "positive",
     "where", "landmark",
@@ -67,7 +79,7 @@ _FILE, _RISK_MODEL = File(), File(_RISK_MODELS)
 _ANY_MODEL = File(_RISK_MODELS | {"treatment": MODEL})
 _COHORTS = File(several=True, is_cohort=True)
 _SIGNATURE = {"signature derive": "signature.gmt"}
-_GENE_SETS = File(_SIGNATURE, or_name=True)
+_GENE_SETS = File(_SIGNATURE, or_name=_is_a_collection)
 _SCORED = {"pathways": _GENE_SETS, "pathways_from": str}
 _FITTING = _ALL | _SCORED | {"subtypes": _Names, "shared_with": _COHORTS}
 _JUDGING = {"marker": str, "lower_is_worse": bool, "by": _Names, "horizon": float}
@@ -150,7 +162,7 @@ ANALYSES = {
     "groups": Analysis(
         "What sets groups apart", description.groups,
         _GROUPS | {
-            "by": File(_RISK_MODELS | {"subtypes": MODEL}, or_name=True),
+            "by": File(_RISK_MODELS | {"subtypes": MODEL}, or_name=_may_be_a_column),
             "analyte": str, "clustered_on": _Names, "compare": _Names,
         },
         needs=("by",), figures=("survival",),

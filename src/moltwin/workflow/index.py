@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from moltwin.errors import InputError, some
-from moltwin.files import write_text
+from moltwin.files import clear_temporaries, write_text
 from moltwin.storage.tables import to_json
 from moltwin.tasks.fingerprints import digest
 from moltwin.version import __version__
@@ -46,6 +46,7 @@ def write_index(plan: Plan, ledger: Ledger, result: StudyResult) -> Path:
         "versions": {"moltwin": __version__},
     }
     text, out, stored = to_json(summary), plan.out, ledger.stored
+    clear_temporaries(out, (PAGE, SUMMARY))
     now = [ledger.digest(out / name) for name in (PAGE, SUMMARY)]
     if now != stored.index or now[1] != _text_digest(text):
         from moltwin.report.page import render  # slow to import

@@ -40,6 +40,8 @@ class _Stored(BaseModel):
     study: str = ""
     index: list[str] = []  # digests of the study's own page and summary
     steps: dict[str, Record] = {}
+    # The digests of a step's new files, from before the first is in place until the last is.
+    arriving: dict[str, dict[str, str]] = {}
     # The digest of a file or cohort, after the stamp that it had then.
     digests: dict[str, tuple[str, str]] = {}
 

@@ -63,7 +63,8 @@ def read_plan(path: Path, out: Path | None = None, seed: int | None = None) -> P
         with in_step(file, name):
             planned[name] = planner.locate(name, written)
     for cohort in [file, *(path for step in planned.values() for path in step.cohorts.values())]:
-        refuse_results_among_data(planner.out, cohort)
+        for folder in (planner.out, *(planner.out / name for name in planned)):
+            refuse_results_among_data(folder, cohort)
     return Plan(file, planner.out, _in_order(planned, file), planner.fed)
 
 
@@ -114,7 +115,7 @@ class _Planner:
                 elif path:
                     files[f"{key} {text!r}"] = path
             options[key] = found if kind.several else found[0]
-        after = [maker for path in files.values() if (maker := self._maker(path))]
+        after = [maker for path in files.values() if (maker := self._maker(path, self.out))]
         if self.file in cohorts.values() and name not in self.fed:
             after += self.fed
         step = Step(written.analysis, [own[str(path)] for path in written.cohorts], options)
@@ -136,25 +137,31 @@ class _Planner:
         suitable = [name for name, analysis in steps.items() if analysis in made_by]
         if text in suitable:
             return self.out / text / made_by[steps[text]]
+        usual = beside(self.file.parent, self.study.run.out)
+        if self._maker(path, usual):  # with --out, the usual folder holds another run's results
+            return self.out / _plain(path).relative_to(_plain(usual))
         exists = os.path.isfile if kind.or_name else os.path.exists
-        if exists(path) or self._maker(path):
+        if exists(path) or self._maker(path, self.out):
             return path
-        if kind.or_name:
+        if kind.or_name and kind.or_name(text):
             return None
         if made_by and text in steps:
             raise InputError(
                 f"{key} cannot come from {text}, whose analysis is {steps[text]}. "
                 f"Name a step of {some(made_by)}, or a file."
             )
-        if suitable:
+        if suitable and not path.suffix:
             raise unknown_name("step or file", text, suitable, key)
         raise InputError(f"{key}: there is no {str(path)!r}. Write it from the study's folder.")
 
-    def _maker(self, path: Path) -> str | None:
-        """The step in whose folder this lies."""
-        inside = Path(os.path.abspath(path)).is_relative_to  # noqa: PTH100 (it need not exist)
-        out = Path(os.path.abspath(self.out))  # noqa: PTH100
-        return next((name for name in self.study.steps if inside(out / name)), None)
+    def _maker(self, path: Path, out: Path) -> str | None:
+        """The step in whose folder this lies, among the results in `out`."""
+        inside = _plain(path).is_relative_to
+        return next((name for name in self.study.steps if inside(_plain(out / name))), None)
+
+
+def _plain(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 (it need not exist)
 
 
 def _in_order(steps: Mapping[str, Planned], file: Path) -> list[Planned]:

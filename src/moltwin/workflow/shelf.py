@@ -75,4 +75,5 @@ class Shelf:
 
 def _cohort_digest(cohort: Cohort) -> str:
     analytes = {name: replace(analyte, source="") for name, analyte in cohort.analytes.items()}
-    return digest(cohort.clinical, cohort.roles, sorted(cohort.question.items()), analytes)
+    question = sorted(cohort.question.items())
+    return digest(cohort.clinical, cohort.roles, question, cohort.simulated, analytes)

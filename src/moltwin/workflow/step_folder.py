@@ -1,11 +1,14 @@
 """A step's folder of results. Work is done aside, so old results stay until there are new ones."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from moltwin.errors import InputError, some
+from moltwin.files import move
+from moltwin.storage.folder import ResultFolder
+from moltwin.tasks import digest
 from moltwin.workflow.ledger import Basis, Ledger, Record, files_under
 from moltwin.workflow.work import Done
 
@@ -30,10 +33,16 @@ class StepFolder:
     def record(self) -> Record | None:
         return self.ledger.stored.steps.get(self.name)
 
+    @property
+    def _arriving(self) -> dict[str, str]:
+        return self.ledger.stored.arriving.get(self.name, {})
+
     def changes(self, basis: Basis) -> list[str]:
         """Why the results at hand will not do; nothing if they will."""
         if self.record is None:
             return [NEVER_RUN]
+        if self._arriving:
+            return ["it was stopped while saving its results"]
         old, files = self.record.basis, self.record.files
         reasons = [f"it was made by moltwin {old.moltwin}"] * (old.moltwin != basis.moltwin)
         if old.analysis != basis.analysis:
@@ -53,7 +62,8 @@ class StepFolder:
 
     def _is_altered(self, name: str) -> bool:
         found = self.ledger.digest(self.path / name)
-        return found not in ("", self.record and self.record.files.get(name))
+        ours = self.record and self.record.files.get(name), self._arriving.get(name)
+        return found not in ("", *ours)
 
     def _not_ours(self, names: Sequence[str]) -> list[str]:
         return [n for n in dict.fromkeys(names) if n != CHECKLIST and self._is_altered(n)]
@@ -70,7 +80,7 @@ class StepFolder:
 
     def bench(self) -> Path:
         """An empty folder to work in, but for its checkpoints and the author's answers."""
-        bench = self.ledger.path.parent / "steps" / self.name
+        bench = _bench(self.ledger, self.name)
         bench.mkdir(parents=True, exist_ok=True)
         for file in files_under(bench):
             file.unlink()
@@ -81,29 +91,46 @@ class StepFolder:
     def publish(
         self, bench: Path, basis: Basis, done: Done, *, answers: str, simulated: bool
     ) -> None:
-        """If this is cut short, files are missing, and so the next run does the step again.
+        """The files appear together. If this is cut short, the next run does the step again.
 
         `answers` is the checklist's digest when the work began.
         """
         assert done.report
+        ledger, stored = self.ledger, self.ledger.stored
         made = {file.relative_to(bench).as_posix(): file for file in files_under(bench)}
-        self.refuse_to_replace(list(made))
-        digests = {name: self.ledger.digest(file) for name, file in made.items()}
-        if self.ledger.digest(self.path / CHECKLIST) != answers:
+        names = {*made, *self._arriving, *(self.record.files if self.record else ())} - {CHECKLIST}
+        self.refuse_to_replace(sorted(names))
+        digests = {name: ledger.digest(file) for name, file in made.items()}
+        for file in made.values():
+            stored.digests.pop(ledger.key(file))
+        if ledger.digest(self.path / CHECKLIST) != answers:
             made.pop(CHECKLIST, None)
-        for name in {*made, *(self.record.files if self.record else ())} - {CHECKLIST}:
-            (self.path / name).unlink(missing_ok=True)
-        self.ledger.stored.steps[self.name] = Record(
+        stored.arriving[self.name] = digests
+        ledger.save()
+        with ResultFolder(self.path, sorted(names), overwrite=True).writing(digest(digests)):
+            for name, file in made.items():
+                move(file, self.path / name)
+        stored.steps[self.name] = Record(
             basis=basis,
-            files=digests,
+            files=stored.arriving.pop(self.name),
             verdict=list(done.verdict),
             notes=list(done.notes),
             report=done.report.relative_to(bench).as_posix(),
             simulated=simulated,
         )
-        self.ledger.save()
-        for name, file in made.items():
-            self.ledger.stored.digests.pop(self.ledger.key(file))
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(file, self.path / name)
-            self.ledger.digest(self.path / name)  # so that the next run need not open it
+        for name in made:
+            ledger.digest(self.path / name)  # so that the next run need not open it
+        ledger.save()
+
+
+def forget_deleted(ledger: Ledger, declared: Collection[str]) -> None:
+    """Checkpoints hold patient-level values, so they go once a step and its folder have gone."""
+    for name in ledger.stored.steps.keys() - declared:
+        # The ledger is a file that anyone can edit, so its names are not followed as paths.
+        if Path(name).stem == name and not (ledger.out / name).exists():
+            shutil.rmtree(_bench(ledger, name), ignore_errors=True)
+            del ledger.stored.steps[name]
+
+
+def _bench(ledger: Ledger, name: str) -> Path:
+    return ledger.path.parent / "steps" / name

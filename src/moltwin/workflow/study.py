@@ -14,7 +14,7 @@ from moltwin.workflow.ledger import Basis, Ledger
 from moltwin.workflow.plan import Plan, Planned, in_step, read_plan
 from moltwin.workflow.result import Status, StepResult, StudyResult
 from moltwin.workflow.shelf import Shelf
-from moltwin.workflow.step_folder import CHECKLIST, NEVER_RUN, StepFolder
+from moltwin.workflow.step_folder import CHECKLIST, NEVER_RUN, StepFolder, forget_deleted
 from moltwin.workflow.steps import perform
 
 
@@ -79,6 +79,8 @@ class _Run:
 
     def all_steps(self) -> StudyResult:
         claim_index(self.plan, self.ledger, overwrite=self.overwrite)
+        if not self.dry:
+            forget_deleted(self.ledger, self.states)
         try:
             for position, step in enumerate(self.plan.steps, 1):
                 self.states[step.name] = self._settle(step)

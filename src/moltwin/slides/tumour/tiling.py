@@ -14,7 +14,7 @@ from skimage.segmentation import find_boundaries
 
 from moltwin.arrays import Codes
 from moltwin.errors import InputError
-from moltwin.files import write_text
+from moltwin.files import move, together, write_text
 from moltwin.slides.annotations import read_regions
 from moltwin.slides.images import Box
 from moltwin.slides.pixels import checked_mpp
@@ -158,13 +158,11 @@ def _read_index(out: Path) -> pd.DataFrame:
 
 def _publish(staging: Path, out: Path, table: pd.DataFrame, name: str) -> None:
     """Replace the slide's rows and tiles. Other slides may be adding theirs."""
-    with FileLock(out / ".index.lock"):
+    with FileLock(out / ".index.lock"), together() as batch:
         index = _read_index(out)
         earlier = index.slide == name
         for kind, tile_id in itertools.product(_KINDS, index.id[earlier]):
-            (out / kind / Path(f"{tile_id}.png").name).unlink(missing_ok=True)
+            batch.old.append((out / kind / Path(f"{tile_id}.png").name).absolute())
         write_text(out / "index.csv", to_csv(pd.concat([index[~earlier], table.astype(str)])))
-    for kind in _KINDS:
-        (out / kind).mkdir(exist_ok=True)
-        for path in (staging / kind).iterdir():
-            path.replace(out / kind / path.name)
+        for path in sorted(staging.glob("*/*.png")):
+            move(path, out / path.relative_to(staging))
