@@ -8,23 +8,26 @@ import pytest
 
 import moltwin as mt
 from moltwin.cohort import define_study
+from moltwin.cohort.resampling import default_cv
 from moltwin.models.survival import fusion_learners, ridge
 from moltwin.prognosis import workers
 from moltwin.prognosis.grid import Assessment, Grid
-from moltwin.prognosis.importance import train, whole_cohort
-from moltwin.prognosis.problem import Problem
+from moltwin.prognosis.importance import train
+from moltwin.prognosis.problem import Fold, Problem
 from moltwin.prognosis.selection import Candidate, Space
 from moltwin.tasks import strips
 
 
-def problem_of(cohort):
-    return Problem.of(define_study(cohort, {}), paper=False, complete_cases=False, seed=0)
+def problem_of(cohort, **options):
+    study = define_study(cohort, {})
+    return Problem.of(study, paper=False, complete_cases=False, seed=0, **options)
 
 
 @pytest.fixture
 def narrow_strips(monkeypatch):
     def narrow():
         monkeypatch.setattr(strips, "CELLS", 4000)
+        monkeypatch.setattr(strips, "LARGE", 4000)
         monkeypatch.setattr(ridge, "_BAND", 16)
         monkeypatch.setattr(fusion_learners, "_PATIENTS_AT_ONCE", 16)
         monkeypatch.setattr(workers, "_BYTES_FOR_FOLDS", 1)
@@ -43,16 +46,46 @@ def test_strips_change_only_rounding_and_cores_change_nothing(narrow_strips):
     pd.testing.assert_frame_equal(one, whole, atol=1e-3)
 
 
-def test_a_fold_needs_little_more_than_two_copies_of_its_table(narrow_strips):
-    problem = problem_of(mt.simulate(500, features=12_000, analytes="rna", missing=False).cohort)
-    candidate, small = Candidate(("rna",), "fusion"), mt.simulate(30, analytes="rna").cohort
-    train(whole_cohort(problem_of(small), ("rna",)), candidate)  # compiles
+@pytest.mark.parametrize("held_out", [0, 100])
+@pytest.mark.parametrize("counts", [False, True])
+def test_a_fold_never_holds_two_copies_of_its_table(narrow_strips, counts, held_out):
+    drawn = mt.simulate(500, features=12_000, analytes="rna", missing=False).cohort
+    rna = np.exp2(drawn.table("rna")).round() if counts else drawn.table("rna")
+    problem = problem_of(mt.Cohort(drawn.clinical, {"rna": rna}), most_references=20)
+    candidate, (test, rows) = Candidate(("rna",), "fusion"), np.split(np.arange(500), [held_out])
+
+    def fit():
+        fold = Fold(problem, ["rna"], rows, test, "")
+        return train(fold, candidate)[0].importance, fold.matrix.values
+
+    whole = fit()
     narrow_strips()
     tracemalloc.start()
-    train(whole_cohort(problem, ("rna",)), candidate)
+    importance, values = fit()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 3 * problem.nbytes
+    assert peak < 1.7 * problem.nbytes
+    np.testing.assert_allclose(values, whole[1], atol=1e-4)
+    np.testing.assert_allclose(importance, whole[0], atol=0.02 * whole[0].max())
+
+
+def test_large_cohorts_with_many_events_have_no_repeats():
+    assert [default_cv(*size) for size in [(5000, 900), (5000, 90), (900, 800)]] == [
+        "5x1", "5x3", "5x3",
+    ]  # fmt: skip
+
+
+def test_single_precision_hardly_moves_the_held_out_scores():
+    rng = np.random.default_rng(0)
+    time, event = np.arange(1500.0), (rng.random(1500) < 0.6).astype(float)
+    for width in (300, 1600):
+        features = rng.normal(size=(width, 1500)) + 3 * rng.normal(size=1500) - time / 500
+        features *= (0.2 / width) ** 0.5
+        single, double = (
+            ridge.ridge_with_held_out(features.astype(kind), time, event)[1]
+            for kind in (np.float32, float)
+        )
+        np.testing.assert_allclose(single, double, atol=5e-3)
 
 
 def test_the_largest_cohort_has_one_fold_at_a_time_and_prepares_it_once(monkeypatch):

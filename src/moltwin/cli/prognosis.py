@@ -41,7 +41,7 @@ def search(
     models: Models = None,
     cv: Annotated[
         str | None,
-        option("loo|5x3", "Leave-one-out, or folds x repeats; by default 8x2 or 5x3."),
+        option("loo|5x3", "Leave-one-out, or folds x repeats; by default, to suit the cohort."),
     ] = None,
     metric: Annotated[
         str | None,

@@ -14,7 +14,7 @@ from moltwin.tasks import derive_seed
 LEAVE_ONE_OUT = "loo"
 MAX_REPEATS = 100
 _MIN_FOLD_TO_RANK = 2
-_SMALL_COHORT = 150
+_SMALL_COHORT, _LARGE_COHORT, _MANY_EVENTS = 150, 2000, 200
 
 
 @dataclass(frozen=True, order=True)
@@ -85,8 +85,11 @@ def stratified_folds(strata: Floats, n_folds: int, rng: np.random.Generator) -> 
 def default_cv(patients: int, scarce: int) -> str:
     """Eight folds in small cohorts, where holding out a fifth would understate the model.
 
-    `scarce` counts the events or the rarer class, of which each fold should have two.
+    `scarce` counts the events or the rarer class, of which each fold should have two. In large
+    cohorts one deal of the folds scores like another, so there are no repeats.
     """
+    if patients >= _LARGE_COHORT and scarce >= _MANY_EVENTS:
+        return "5x1"
     return "8x2" if patients < _SMALL_COHORT and scarce >= 2 * 8 else "5x3"
 
 

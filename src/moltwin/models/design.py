@@ -1,6 +1,7 @@
 """What models train on: views of one fold's matrix, which share its costly by-products."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import accumulate, pairwise
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from moltwin.arrays import Codes, Floats, Indices, Mask, Singles
 from moltwin.kernels.linear import gather, submatrix
 from moltwin.kernels.ranks import rank_codes
+from moltwin.tasks import strips
 from moltwin.tasks.strips import by_strip
 
 T = TypeVar("T")
@@ -43,6 +45,7 @@ class Matrix:
     """Features x patients, training patients first, with the features in one block per analyte.
 
     `kinds` are the blocks' analyte kinds. `values * spread + centre` is the scale as measured.
+    `fill` writes a block's values into the array given.
     """
 
     def __init__(
@@ -53,6 +56,7 @@ class Matrix:
         kinds: Sequence[str] | None = None,
         centre: Floats | None = None,
         spread: Floats | None = None,
+        fill: Callable[[int, Singles], object] | None = None,
     ) -> None:
         self.values, self.n_train = values, n_train
         edges = accumulate([len(values)] if widths is None else widths, initial=0)
@@ -60,7 +64,27 @@ class Matrix:
         self.kinds = list(kinds or ["other"] * len(self.blocks))
         self.centre = np.zeros(len(values)) if centre is None else centre
         self.spread = np.ones(len(values)) if spread is None else spread
-        self._memo, self._recent = Memo(), Memo()
+        self._fill, self._memo, self._recent = fill, Memo(), Memo()
+        for block in range(len(self.blocks)):
+            if fill:
+                fill(block, self._values_of(block))
+
+    def _values_of(self, block: int) -> Singles:
+        return self.values[self.blocks[block][:1].sum() :][: len(self.blocks[block])]
+
+    @contextmanager
+    def scratch(self, block: int, patients: Indices) -> Iterator[Singles]:
+        """A block's values for these patients, which may be changed.
+
+        A large block gives up its own memory, so it must not be read until it is filled again.
+        """
+        own = self._values_of(block)
+        refill = self._fill if own.size >= strips.LARGE else None
+        try:
+            yield strips.taken(own, patients, in_place=bool(refill))
+        finally:
+            if refill:
+                refill(block, own)
 
     def columns_of_kind(self, kind: str) -> Indices:
         alike = [block for block, own in zip(self.blocks, self.kinds, strict=True) if own == kind]

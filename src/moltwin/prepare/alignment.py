@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -10,22 +9,29 @@ from moltwin.arrays import Floats, Indices, Mask, Singles
 from moltwin.cohort.scales import BEYOND_ANY_LOG
 from moltwin.prepare.amounts import NEARLY_ALWAYS, Logarithm, enough_to_tell
 from moltwin.storage.objects import require, storable
-from moltwin.tasks.strips import by_row, by_strip
+from moltwin.tasks.strips import by_strip
 
 MIN_FEATURES = 50  # in a narrower table, what all features share may be the signal
 
+# Gives some rows of a features x patients matrix, which need not be held whole.
+Rows = Callable[[Indices | slice], Singles]
 
-def stable_features(logs: Singles, most: int) -> Indices:
-    """The steadiest row at each level from lowest to highest, and at most half of them.
+
+def stable_features(logs: Rows, shape: tuple[int, ...], most: int) -> tuple[Indices, float]:
+    """The steadiest row at each level, of at most half the rows, and the lowest value of all.
 
     There are none in z-scores or ratios, whose features are all at one level.
     """
-    floor = np.fmin.reduce(logs, axis=None, initial=np.inf)
-    found = by_row(lambda rows: (rows > floor).sum(axis=1), logs)
-    rows = np.flatnonzero(found >= max(2, NEARLY_ALWAYS * logs.shape[1]))
+    floor = min(by_strip(lambda part: np.fmin.reduce(logs(part), None, initial=np.inf), shape))
+    found = np.concatenate(by_strip(lambda part: (logs(part) > floor).sum(axis=1), shape))
+    rows = np.flatnonzero(found >= max(2, NEARLY_ALWAYS * shape[1]))
+    return _steadiest(logs, rows, shape[1], most), float(floor)
+
+
+def _steadiest(logs: Rows, rows: Indices, n: int, most: int) -> Indices:
     if len(rows) < MIN_FEATURES or not most:
         return rows[:0]
-    levels, spreads = _levels_and_spreads(logs, rows)
+    levels, spreads = _levels_and_spreads(logs, rows, n)
     low, high = np.quantile(levels, [0.25, 0.75])
     if not high - low > np.median(spreads) > 0:
         return rows[:0]
@@ -33,13 +39,13 @@ def stable_features(logs: Singles, most: int) -> Indices:
     return rows[[band[spreads[band].argmin()] for band in bands]]
 
 
-def _levels_and_spreads(logs: Singles, rows: Indices) -> tuple[Floats, Floats]:
+def _levels_and_spreads(logs: Rows, rows: Indices, n: int) -> tuple[Floats, Floats]:
     """These features' means, and their SDs once every sample's own offset is removed."""
-    shape = len(rows), logs.shape[1]
+    shape = len(rows), n
     (levels, spreads), counts = np.empty((2, len(rows))), np.empty(len(rows))
 
     def by_sample(part: slice) -> Floats:
-        own = logs[rows[part]]
+        own = logs(rows[part])
         gaps = np.isnan(own)
         own[gaps], counts[part] = 0, np.maximum(shape[1] - np.count_nonzero(gaps, axis=1), 1)
         levels[part] = own.sum(axis=1, dtype=float) / counts[part]
@@ -48,14 +54,14 @@ def _levels_and_spreads(logs: Singles, rows: Indices) -> tuple[Floats, Floats]:
         return np.stack([own.sum(axis=0), len(own) - np.count_nonzero(gaps, axis=0)])
 
     def by_feature(part: slice) -> None:
-        own = logs[rows[part]]
+        own = logs(rows[part])
         own -= levels[part, None].astype(own.dtype)
         own -= offsets
         own[np.isnan(own)] = 0
         spreads[part] = np.sqrt(np.einsum("ij,ij->i", own, own) / counts[part])
 
     totals, known = np.sum(by_strip(by_sample, shape), axis=0)
-    offsets = (totals / np.maximum(known, 1)).astype(logs.dtype)
+    offsets = (totals / np.maximum(known, 1)).astype(np.float32)
     by_strip(by_feature, shape)
     return levels, spreads
 
@@ -77,11 +83,6 @@ class Alignment:
         if self.logarithm:
             require(self.logarithm.offset.shape == self.levels.shape, "alignment")
             require(len(self.logarithm.levels) in (0, len(self.levels)), "alignment")
-
-    @classmethod
-    def of(cls, logs: Singles, reference: Indices, logarithm: Logarithm | None) -> Self:
-        floor = float(np.fmin.reduce(logs, axis=None))
-        return cls(np.nanmean(logs[reference], axis=1, dtype=float), floor, logarithm)
 
     def lines(self, reference: Singles) -> tuple[Floats, Floats]:
         """Each sample's slope and intercept; NaN if its reference features cannot tell them."""

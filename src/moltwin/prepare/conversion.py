@@ -1,6 +1,5 @@
 """The steps before scaling: logarithms, choosing features against normal tissue, and batches."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from moltwin.arrays import Indices, Mask, Singles
 from moltwin.prepare import amounts, deseq
-from moltwin.prepare.alignment import Alignment, stable_features
+from moltwin.prepare.alignment import Alignment, Rows, stable_features
 from moltwin.prepare.amounts import Logarithm
 from moltwin.prepare.batches import BatchEffects, fit_batches
 from moltwin.prepare.normals import Normals, differing, highest
@@ -18,7 +17,8 @@ from moltwin.prepare.recipes import Recipe
 from moltwin.prepare.scaling import CONSTANT, Scaling, scaling_of, screen
 from moltwin.prepare.sieve import Sieve
 from moltwin.storage.objects import require, storable
-from moltwin.tasks.strips import by_row, filled
+from moltwin.tasks import strips
+from moltwin.tasks.strips import by_row, filled, kept_in_place
 
 
 @storable("conversion")
@@ -51,15 +51,15 @@ class Conversion:
             return ~np.isnan(self.alignment.lines(reference)[0])
         return amounts.enough_to_tell(reference.T.astype(float))
 
-    def _converter(
-        self, values: Singles, rows: Indices, batches: NDArray[Any] | None
-    ) -> Callable[[slice], Singles]:
+    def converter(
+        self, values: Singles, rows: Indices, batches: NDArray[Any] | None = None
+    ) -> Rows:
         """A function that converts a part of `rows`. What holds for a sample is found once."""
         reference = values[self.reference]
         depth = amounts.depth_of(reference, self.logarithm.levels) if self.logarithm else None
         align = self.alignment.aligner(reference) if self.alignment else None
 
-        def convert(part: slice) -> Singles:
+        def convert(part: Indices | slice) -> Singles:
             converted = values[rows[part]]
             if self.logarithm and depth is not None:
                 converted = self.logarithm.take(part).at_depth(converted, depth)
@@ -74,7 +74,7 @@ class Conversion:
     def apply(self, values: Singles, rows: Indices, batches: NDArray[Any] | None = None) -> Singles:
         """The features at `rows` of all the `values`, converted."""
         out = np.empty((len(rows), values.shape[1]), dtype=values.dtype)
-        return filled(out, self._converter(values, rows, batches))
+        return filled(out, self.converter(values, rows, batches))
 
     def scaled(
         self,
@@ -86,7 +86,7 @@ class Conversion:
         out: Singles | None = None,
     ) -> Singles:
         """The model's inputs for these `patients`, from all the `values` as measured."""
-        convert = self._converter(values, scaling.kept, batches)
+        convert = self.converter(values, scaling.kept, batches)
 
         def scale(part: slice) -> Singles:
             converted = convert(part)
@@ -106,6 +106,7 @@ class Training:
     patients: Indices
     normals: Normals | None
     batches: NDArray[Any] | None
+    spare: bool = False  # whether `values` are a copy that `fit_steps` may use up
 
     def test_for(self, recipe: Recipe) -> str | None:
         """How they are compared with normal tissue, if they are."""
@@ -125,7 +126,11 @@ def fit_steps(training: Training, recipe: Recipe, sieve: Sieve) -> tuple[Convers
     if conversion.alignment:  # which would turn a constant into a measure of the sample
         varies = by_row(lambda rows: np.fmin.reduce(rows, 1) != np.fmax.reduce(rows, 1), raw)
         sieve.keep(varies[sieve.kept], CONSTANT)
-    values = conversion.take(sieve.kept).apply(raw, sieve.kept)
+    if training.spare and not recipe.contrast:
+        convert = conversion.converter(raw, np.arange(len(raw)))
+        values = kept_in_place(filled(raw, convert), sieve.kept)
+    else:
+        values = conversion.take(sieve.kept).apply(raw, sieve.kept)
 
     if recipe.contrast:
         found, rows = screen(values, recipe, sieve), sieve.kept
@@ -162,13 +167,16 @@ def fit_conversion(raw: Singles, recipe: Recipe) -> Conversion:
     if not recipe.align:
         return conversion
     logarithm = conversion.logarithm
-    logs = conversion.apply(raw, np.arange(len(raw))) if logarithm else raw
-    reference = stable_features(logs, recipe.most_references)
+    logs: Rows = conversion.converter(raw, np.arange(len(raw))) if logarithm else raw.__getitem__
+    if logarithm and raw.size < strips.LARGE:
+        logs = filled(np.empty(raw.shape, raw.dtype), logs).__getitem__
+    reference, floor = stable_features(logs, raw.shape, recipe.most_references)
     if not len(reference):
         return conversion
     if logarithm and recipe.depth:
         logarithm = replace(logarithm, levels=amounts.typical_levels(raw[reference]))
-    alignment = Alignment.of(logs, reference, logarithm and logarithm.take(reference))
+    levels = np.nanmean(logs(reference), axis=1, dtype=float)
+    alignment = Alignment(levels, floor, logarithm and logarithm.take(reference))
     return Conversion(reference, logarithm, alignment)
 
 

@@ -13,7 +13,7 @@ from moltwin.prepare.recipes import Adaptive, Recipe
 from moltwin.prepare.scaling import Scaling
 from moltwin.prepare.sieve import Sieve
 from moltwin.storage.objects import require, storable
-from moltwin.tasks.strips import filled
+from moltwin.tasks.strips import taken
 
 
 @storable("analyte_input")
@@ -105,19 +105,15 @@ def feature_names(features: list[tuple[str, str]]) -> list[str]:
 
 
 def training_of(readings: Readings, train: Indices) -> tuple[Training, Levels]:
-    """Those of the `train` patients who had the assay, and the categories among them.
-
-    The values may be the readings' own, so they must not be changed.
-    """
+    """Those of the `train` patients who had the assay, and the categories among them."""
     assayed = train[readings.present[train]]
     levels = readings.levels_among(assayed)
     values = whole = readings.expanded(levels)
     if not np.array_equal(assayed, np.arange(whole.shape[1])):
-        values = np.empty((len(whole), len(assayed)), dtype=np.float32)
-        filled(values, lambda part: whole[part].take(assayed, axis=1))
+        values = taken(whole, assayed)
     batches = None if readings.batches is None else readings.batches[assayed]
     normals = readings.normals and readings.normals.among(train)
-    return Training(values, assayed, normals, batches), levels
+    return Training(values, assayed, normals, batches, spare=values is not whole), levels
 
 
 def prepare(

@@ -64,8 +64,6 @@ def _offered(problem: Problem, name: str) -> dict[str, Any]:
     """`gaps` is the share of empty cells among those who had the assay."""
     present, gaps = problem.present[name], None
     if (readings := problem.readings.get(name)) and present.any():
-        empty = np.isnan(readings.numbers).sum(axis=0) + sum(
-            t == "" for t in readings.texts.values()
-        )
-        gaps = round(float(empty[present].mean()) / (problem.width(name) or 1), 4)
+        empty = sum(map(np.isnan, readings.numbers)) + sum(t == "" for t in readings.texts.values())
+        gaps = round(float(np.asarray(empty)[present].mean()) / (problem.width(name) or 1), 4)
     return {"patients": int(present.sum()), "columns": problem.width(name), "gaps": gaps}

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 from typing import Unpack
 
+import numpy as np
+
 from moltwin.cohort import Cohort, Question, Study, define_study
 from moltwin.cohort.sharing import shared
 from moltwin.errors import InputError
@@ -12,14 +14,14 @@ from moltwin.models.rules import DetachedRule
 from moltwin.prepare.preparation import AnalyteInput
 from moltwin.prognosis.development import Estimation
 from moltwin.prognosis.grid import Assessment, Grid
-from moltwin.prognosis.importance import train, whole_cohort
+from moltwin.prognosis.importance import analyte_shares, train, whole_cohort
 from moltwin.prognosis.locking import detached, locked
 from moltwin.prognosis.model import Model
-from moltwin.prognosis.problem import Problem
+from moltwin.prognosis.problem import Combination, Problem
 from moltwin.prognosis.selection import RANKING, Candidate, Selection, Space
 from moltwin.prognosis.workers import on_its_cores
 from moltwin.stats.intervals import Interval, metric_interval
-from moltwin.tasks import Runner, fingerprint_of
+from moltwin.tasks import Runner, fingerprint_of, stop_if_cancelled
 
 _log = logging.getLogger(__name__)
 
@@ -58,12 +60,15 @@ def fit(
     score = metric_interval(space.metric, selection.scores()[0], selection.assessment.held_out)
     for note in study.notes:
         _log.warning("%s", note)
-    return final_model(study, selection, train_winner(selection), {space.metric: score})
+    return final_model(study, selection, train_leaders(selection)[0], {space.metric: score})
 
 
-def train_winner(selection: Selection) -> Trained:
-    grid, winner = selection.grid, selection.candidate(selection.best())
-    return grid.runner.one(_train_on_everyone, grid.problem, winner, "Training")
+def train_leaders(selection: Selection, count: int = 1) -> tuple[Trained, list[dict[str, float]]]:
+    """Train the best candidates on everyone: the winner, and each one's `analyte_shares`."""
+    grid, rows = selection.grid, np.argsort(-selection.merits, kind="stable")[:count]
+    leaders = [selection.candidate(row) for row in rows]
+    analytes = tuple(a for a in selection.space.analytes if any(a in c.analytes for c in leaders))
+    return grid.runner.one(_train_on_everyone, grid.problem, (analytes, leaders), "Training")
 
 
 def final_model(
@@ -73,7 +78,7 @@ def final_model(
     performance: dict[str, Interval],
     estimation: Estimation | None = None,
 ) -> Model:
-    """The selection's winner, from `train_winner`, with its calibration and its record."""
+    """The selection's winner, from `train_leaders`, with its calibration and its record."""
     problem, winner = selection.grid.problem, selection.candidate(selection.best())
     held_out = selection.scores()[selection.best()]
     tried: Estimation = {
@@ -86,8 +91,14 @@ def final_model(
 
 
 @on_its_cores
-def _train_on_everyone(problem: Problem, winner: Candidate) -> Trained:
-    fold = whole_cohort(problem, winner.analytes)
-    trained = train(fold, winner)
-    assert trained is not None  # the winner had enough patients
-    return detached(fold, trained[0])
+def _train_on_everyone(
+    problem: Problem, argument: tuple[Combination, list[Candidate]]
+) -> tuple[Trained, list[dict[str, float]]]:
+    analytes, leaders = argument
+    fold, rules = whole_cohort(problem, analytes), []
+    for candidate in leaders:
+        stop_if_cancelled()
+        trained = train(fold, candidate)
+        assert trained is not None  # only combinations with enough patients are tried
+        rules.append(trained[0])
+    return detached(fold, rules[0]), [analyte_shares(fold, rule) for rule in rules]

@@ -11,14 +11,13 @@ from moltwin.models.design import Design
 from moltwin.models.rules import DetachedRule
 from moltwin.models.survival.tuning import expected_events
 from moltwin.prognosis.problem import Combination, Fold, Problem
-from moltwin.prognosis.selection import Candidate, Selection
+from moltwin.prognosis.selection import Candidate
 from moltwin.prognosis.workers import on_its_cores
-from moltwin.tasks import Runner, Task, stop_if_cancelled
+from moltwin.tasks import Runner, Task
 from moltwin.tasks.strips import by_strip
 
 TOP_FEATURES = 20
 TOP_MODELS = 15
-_ENOUGH_FOR_ONE_REPEAT = 2000  # patients, whose folds all rank the features alike
 
 
 def whole_cohort(problem: Problem, analytes: Combination) -> Fold:
@@ -71,9 +70,8 @@ def feature_importance(
     problem: Problem, plan: Plan, winner: Candidate, runner: Runner
 ) -> pd.DataFrame:
     """The winner's features over its folds, the most important first."""
-    repeats = 1 if len(problem) >= _ENOUGH_FOR_ONE_REPEAT else len(plan.assignment)
     cost = problem.fold_cost(winner.analytes) + problem.cost([winner.model])
-    tasks = [Task(s.name, (plan, s, winner), cost) for s in plan.splits if s.repeat < repeats]
+    tasks = [Task(s.name, (plan, s, winner), cost) for s in plan.splits]
     folds = runner.map(_in_one_fold, problem, tasks, "Ranking features")
     groups = pd.concat([f for f in folds if len(f)] or folds).groupby(["analyte", "feature"])
     table = pd.DataFrame(
@@ -88,25 +86,16 @@ def feature_importance(
     return table.sort_values("importance", ascending=False, kind="stable").reset_index()
 
 
-@on_its_cores
-def _analyte_shares(problem: Problem, candidates: Sequence[Candidate]) -> pd.DataFrame:
-    """Each analyte's part of each candidate's importance, when trained on all patients."""
-    analytes = tuple(sorted({name for candidate in candidates for name in candidate.analytes}))
-    fold = whole_cohort(problem, analytes)
-    shares = np.zeros((len(candidates), len(analytes)))
-    for row, candidate in zip(shares, candidates, strict=True):
-        stop_if_cancelled()
-        if trained := train(fold, candidate):
-            rule = trained[0]
-            row[:] = [_shares(rule)[fold.locate(rule.columns, name)[0]].sum() for name in analytes]
-    return pd.DataFrame(shares, columns=analytes)
+def analyte_shares(fold: Fold, rule: DetachedRule) -> dict[str, float]:
+    """Each analyte's part of the rule's importance."""
+    shares = _shares(rule)
+    return {name: shares[fold.locate(rule.columns, name)[0]].sum() for name in fold.preparations}
 
 
-def top_models(selection: Selection, results: pd.DataFrame) -> pd.DataFrame:
+def top_models(
+    results: pd.DataFrame, shares: Sequence[dict[str, float]], analytes: Combination
+) -> pd.DataFrame:
     """The first rows of `results`, with a `share_` column for every analyte."""
-    rows = np.argsort(-selection.merits, kind="stable")[:TOP_MODELS]
-    grid, leaders = selection.grid, [selection.candidate(row) for row in rows]
-    shares = grid.runner.one(_analyte_shares, grid.problem, leaders, "Weighing analytes")
-    shares = shares.reindex(columns=selection.space.analytes, fill_value=0.0).add_prefix("share_")
+    table = pd.DataFrame(shares, columns=analytes, dtype=float).fillna(0.0).add_prefix("share_")
     shown = ["analytes", "model", "auc", "accuracy", "ppv", "c_index", "uno_c"]
-    return results.head(len(rows)).filter(shown).join(shares)
+    return results.head(len(shares)).filter(shown).join(table)

@@ -11,10 +11,11 @@ from moltwin.cohort.outcomes import class_sizes
 from moltwin.models.calibration import Calibration
 from moltwin.models.rules import DetachedRule
 from moltwin.models.survival.curves import Curves
+from moltwin.prepare.account import Account
 from moltwin.prepare.preparation import AnalyteInput
 from moltwin.prognosis.development import Estimation, development
 from moltwin.prognosis.model import Model
-from moltwin.prognosis.problem import Fold, Problem
+from moltwin.prognosis.problem import BASELINE, Fold, Problem
 from moltwin.prognosis.selection import Candidate
 from moltwin.prognosis.training_record import TrainingRecord
 from moltwin.stats.intervals import Interval
@@ -48,6 +49,8 @@ def locked(
     events, others = class_sizes(problem.labels[used])
     landmark = study.question.get("landmark")
     failures = getattr(rule, "failures", {}).items()
+    recipes = {name: recipe for name, recipe in problem.recipes.items() if name != BASELINE}
+    account = Account.of(problem.readings, recipes, problem.options, problem.outcome)
     details: dict[str, Any] = {
         "endpoint": study.outcome.name,
         "patients": events + others,
@@ -57,14 +60,14 @@ def locked(
         },
         "simulated": study.cohort.simulated,
         "landmark": landmark,
-        "preparation": problem.account.steps,
+        "preparation": account.steps,
         "development": development(study, problem, used),
         "estimation": estimation or {},
         "seed": problem.seed,
         "versions": versions(),
         # The study's notes may name patients, so they are not saved.
         "notes": [
-            *problem.account.notes,
+            *account.notes,
             *(f"In {count} members of the saved ensemble, {cause}." for cause, count in failures),
         ],
     }

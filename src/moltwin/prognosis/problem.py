@@ -17,7 +17,6 @@ from moltwin.cohort.study import clinical_analyte
 from moltwin.errors import InputError
 from moltwin.models.design import Design, Matrix
 from moltwin.models.registry import MODELS, ModelSpec
-from moltwin.prepare.account import Account
 from moltwin.prepare.preparation import Preparation, prepare
 from moltwin.prepare.readings import Forms, Readings
 from moltwin.prepare.recipes import MOST_REFERENCES, Adaptive
@@ -107,11 +106,6 @@ class Problem:
     def labels(self) -> Floats:
         return self.outcome.labels
 
-    @cached_property
-    def account(self) -> Account:
-        recipes = {name: recipe for name, recipe in self.recipes.items() if name != BASELINE}
-        return Account.of(self.readings, recipes, self.options, self.outcome)
-
     @property
     def kind(self) -> str:
         """Which models suit the outcome."""
@@ -186,19 +180,17 @@ class Fold:
         self._seed = derive_seed(problem.seed, name)
         self.preparations = {a: problem.prepare(a, train, self._seed) for a in analytes}
         patients = np.concatenate([train, test])
-        scalings = [preparation.scaling for preparation in self.preparations.values()]
+        preparations = [*self.preparations.values()]
+        scalings = [preparation.scaling for preparation in preparations]
         widths = [len(scaling.kept) for scaling in scalings]
-        values = np.empty((sum(widths), len(patients)), dtype=np.float32)
-        blocks = np.split(values, np.cumsum(widths)[:-1])
-        for preparation, block in zip(self.preparations.values(), blocks, strict=True):
-            preparation.transform(patients, out=block)
         self.matrix = Matrix(
-            values,
+            np.empty((sum(widths), len(patients)), dtype=np.float32),
             len(train),
             widths,
             [problem.kinds[analyte] for analyte in self.preparations],
             np.concatenate([scaling.mean for scaling in scalings]),
             np.concatenate([scaling.sd for scaling in scalings]),
+            lambda block, out: preparations[block].transform(patients, out),
         )
         self.blocks = {analyte: block for block, analyte in enumerate(self.preparations)}
         outcome = problem.outcome.take(train)

@@ -17,9 +17,9 @@ from moltwin.prognosis import tables
 from moltwin.prognosis.cautions import cautions
 from moltwin.prognosis.development import nested_estimation
 from moltwin.prognosis.estimates import Estimates, estimate
-from moltwin.prognosis.fitting import final_model, train_winner
+from moltwin.prognosis.fitting import final_model, train_leaders
 from moltwin.prognosis.grid import Assessment, Grid
-from moltwin.prognosis.importance import feature_importance, top_models
+from moltwin.prognosis.importance import TOP_MODELS, feature_importance, top_models
 from moltwin.prognosis.performance import Performance
 from moltwin.prognosis.permutation import permutation_test
 from moltwin.prognosis.problem import MIN_PER_CLASS, Problem
@@ -56,7 +56,8 @@ def search(
         Model names, or the sets `fast` (the default), `paper` and `all`.
     cv
         `loo`, folds x repeats such as `5x3`, or a series of fold labels indexed by patient, which
-        keeps related patients in one fold. The default is `8x2` in small cohorts, else `5x3`.
+        keeps related patients in one fold. The default is `5x3`, or `8x2` in small cohorts and
+        `5x1` in large ones.
     metric
         What picks the winner: `c_index` or `uno_c` for time to event, and otherwise `auc`,
         `accuracy` or `brier`. The first is the default.
@@ -142,7 +143,8 @@ def _result(
     labels, row = problem.outcome.labels, selection.best()
     performance = Performance.of(estimates)
     results = tables.results_table(selection)
-    leaders = top_models(selection, results)
+    trained, shares = train_leaders(selection, TOP_MODELS)
+    leaders = top_models(results, shares, selection.space.analytes)
     analytes = tables.analyte_table(selection, estimates, leaders)
     known, weighted = int(np.isfinite(labels).sum()), isinstance(problem.outcome, Horizon)
     labelled = [("have the event by the horizon, or are followed that long", known)]
@@ -153,7 +155,6 @@ def _result(
         problem, estimates.assessment.plan, selection.candidate(row), runner
     )
     permutation = permutation_test(selection, cv, settings.permutations)
-    trained = train_winner(selection)
     study = define()
     model = final_model(study, selection, trained, metrics, estimation)
     return SearchResult(

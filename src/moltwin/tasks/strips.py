@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 Array = TypeVar("Array", bound=NDArray[Any])
 
 CELLS = 1 << 19
+LARGE = 1 << 25  # cells, from which it is better to compute a matrix again than to keep a copy
 
 _cores: ContextVar[int] = ContextVar("cores", default=1)
 
@@ -55,7 +56,30 @@ def by_row(function: Callable[[Array], NDArray[Any]], matrix: Array) -> NDArray[
     return np.concatenate(by_strip(lambda part: function(matrix[part]), matrix.shape), axis=-1)  # type: ignore[arg-type]
 
 
-def filled(out: Array, function: Callable[[slice], NDArray[Any]], least: int = 1) -> Array:
+def filled(out: Array, function: Callable[[slice], NDArray[Any]]) -> Array:
     """`out`, with each strip set to the function of its slice."""
-    by_strip(lambda part: out.__setitem__(part, function(part)), out.shape, least)
+    by_strip(lambda part: out.__setitem__(part, function(part)), out.shape)
     return out
+
+
+def taken(matrix: Array, columns: NDArray[Any], *, in_place: bool = False) -> Array:
+    """These columns, in a copy, or else in the contiguous matrix's own memory, which spoils it."""
+    shape = len(matrix), len(columns)
+    memory = matrix.reshape(-1) if in_place else np.empty(shape[0] * shape[1], matrix.dtype)
+    out: Any = memory[: shape[0] * shape[1]].reshape(shape)
+
+    def take(part: slice) -> None:
+        out[part] = matrix[part].take(columns, axis=1)
+
+    with lent(1 if in_place else _cores.get()):  # in order, no row is overwritten before it is read
+        by_strip(take, matrix.shape)
+    return cast(Array, out)
+
+
+def kept_in_place(matrix: Array, rows: NDArray[Any]) -> Array:
+    """These rising rows, moved up within the matrix."""
+    out: Any = matrix[: len(rows)]
+    if len(rows) < len(matrix):
+        with lent(1):
+            filled(out, lambda part: matrix[rows[part]])
+    return cast(Array, out)

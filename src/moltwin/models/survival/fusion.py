@@ -185,12 +185,11 @@ def _learned(design: Design, block: int) -> Learned | None:
     matrix = design.matrix
 
     def compute() -> Learned | None:
-        present = matrix.present(block)
-        assayed = np.flatnonzero(present[design.rows])
+        assayed = np.flatnonzero(matrix.present(block)[design.rows])
         if not is_telling(design.time[assayed], design.labels[assayed]):
             return None
         own = design.with_blocks((block,)).take_patients(assayed, design.seed)
-        return learn(own, present, matrix.kinds[block])
+        return learn(own, block)
 
     return matrix.reuse_fit(("fusion", block, design.rows.tobytes()), compute)
 

@@ -16,7 +16,7 @@ from moltwin.models.survival.cox_boost import Boosting
 from moltwin.models.survival.ridge import ridge_with_held_out
 from moltwin.models.survival.tuning import inner_folds
 from moltwin.storage.objects import require, storable
-from moltwin.tasks.strips import by_row, by_strip, filled, spread
+from moltwin.tasks.strips import by_row, by_strip, spread
 
 # Prior variances of the log hazard: for each clinical term, and for a whole analyte.
 _ORDERED, _INDICATOR, _SQUARE, _CLINICAL = 0.1, 0.02, 0.01, 0.6
@@ -165,21 +165,26 @@ class Learned:
     kind: str
 
 
-def learn(design: Design, present: Mask, kind: str) -> Learned:
-    """From one analyte's design, which holds only patients who have it."""
-    clinical, wide = kind == "clinical", len(design.columns) > _MOST_CLINICAL_TERMS
-    learners, held_out = _clinical(design, wide) if clinical else _molecular(design)
+def learn(design: Design, block: int) -> Learned:
+    """From the design of that block alone, which holds only patients who have it."""
+    matrix, width = design.matrix, len(design.columns)
+    present, kind = matrix.present(block), matrix.kinds[block]
+    learners: Learners
+    if kind == "clinical":
+        kind = WIDE_CLINICAL if width > _MOST_CLINICAL_TERMS else kind
+        learners, held_out = _clinical(design, kind == WIDE_CLINICAL)
+    else:
+        with matrix.scratch(block, design.rows) as values:
+            learners, held_out = _molecular(design, values)
     scores, others = np.zeros((2, len(present))), np.setdiff1d(np.flatnonzero(present), design.rows)
     scores[:, design.rows] = held_out
-    scores[:, others] = learners.scores(_cut(design, others), np.arange(len(design.columns)))
-    return Learned(learners, scores, present, WIDE_CLINICAL if clinical and wide else kind)
 
+    def score(part: slice) -> None:
+        own = matrix.values[np.ix_(design.columns, others[part])]
+        scores[:, others[part]] = learners.scores(own, np.arange(width))
 
-def _cut(design: Design, patients: Indices) -> Singles:
-    """A copy of the design's columns for these patients."""
-    values, columns = design.matrix.values, design.columns
-    out = np.empty((len(columns), len(patients)), dtype=np.float32)
-    return filled(out, lambda part: values[columns[part]].take(patients, axis=1))
+    by_strip(score, (len(others), width), _PATIENTS_AT_ONCE)
+    return Learned(learners, scores, present, kind)
 
 
 def _clinical(design: Design, wide: bool) -> tuple[ClinicalLearner, Floats]:
@@ -213,8 +218,8 @@ def _rank_in_place(training: Singles) -> Ranking:
     return Ranking(knots, mean, scale, _LINEAR)
 
 
-def _molecular(design: Design) -> tuple[MolecularLearners, Floats]:
-    ranks = _cut(design, design.rows)
+def _molecular(design: Design, ranks: Singles) -> tuple[MolecularLearners, Floats]:
+    """`ranks` arrive as the design's values, and are used up."""
     ranking = _rank_in_place(ranks)
     sparse, sparse_held_out = _bagged_boosting(design, ranks, _MOLECULAR_STEPS)
 

@@ -1,9 +1,7 @@
 """Ridge Cox regression. With few patients it works on Gram matrices."""
 
 import numpy as np
-from scipy.linalg import cholesky
-from scipy.linalg.blas import dtrmm
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg import cholesky, get_blas_funcs, get_lapack_funcs
 
 from moltwin.arrays import Floats, Indices, Singles
 from moltwin.kernels.linear import gather, submatrix
@@ -49,16 +47,20 @@ def ridge_with_held_out(
     basis = _gram(features) if dual else features.astype(float)
     residuals, scores = fit_ridge_cox(basis, dual, time, event, np.zeros(n), _ROUGH)
     expected = np.maximum(expected_events(scores, time, event), _LEAST_EXPECTED)
-    basis *= np.sqrt(expected)
+    # Single precision is twice as fast, and is enough once one is added to the diagonal.
+    basis = basis.astype(features.dtype, copy=False)
+    roots = np.sqrt(expected).astype(basis.dtype)
+    basis *= roots
     if dual:
-        basis *= np.sqrt(expected)[:, None]
+        basis *= roots[:, None]
     system = basis if dual else basis @ basis.T
     system[np.diag_indices(min(p, n))] += 1
     # The transpose is in LAPACK's order, and so is not copied.
     lower = cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
-    inverse = dtrtri(lower, lower=True, overwrite_c=True)[0]
-    solved = inverse if dual else dtrmm(1.0, inverse, basis.T, 1, 1, 1, overwrite_b=True).T
-    squares = np.einsum("ij,ij->j", solved, solved)
+    solved = get_lapack_funcs("trtri", [lower])(lower, lower=True, overwrite_c=True)[0]
+    if not dual:
+        solved = get_blas_funcs("trmm", [lower])(1.0, solved, basis.T, 1, 1, 1, overwrite_b=True).T
+    squares = np.einsum("ij,ij->j", solved, solved, dtype=float)
     unshared = squares if dual else 1 - squares
     doubt = (1 / unshared - 1) / expected
     return by_row(lambda rows: rows @ residuals, features), scores - doubt * (event - expected)
