@@ -139,3 +139,12 @@ def test_a_rare_event_does_not_leave_the_l1_svm_without_features():
     model = L1SVM().fit(X, y)
     assert model.feature_importances_.argmax() == 2
     assert model.score(X, y) > 1 - y.mean() - 0.05
+
+
+def test_dropping_a_huge_feature_leaves_the_others_products_exact():
+    values = np.random.default_rng(0).standard_normal((40, 12), dtype=np.float32)
+    values[0] *= 1e5
+    design = Design.of_blocks(Matrix(values, 12), (0,), np.arange(12), np.ones(12), np.ones(12), 0)
+    design.gram()
+    rest = design.keeping(np.arange(40) > 0).gram()
+    np.testing.assert_allclose(rest, values[1:].T @ values[1:], atol=1e-4)

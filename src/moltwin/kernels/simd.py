@@ -1,4 +1,4 @@
-"""Sixteen float32 lanes as a Numba value, and other single instructions that Numba lacks.
+"""Vectors of float32 as Numba values, and other single instructions that Numba lacks.
 
 The auto-vectoriser keeps running sums in memory and gives up on short loops. These operations
 are generic LLVM vectors, so they compile for any processor. Offsets count elements of a
@@ -14,8 +14,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
-WIDTH = 16
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+WIDTH, RUN = 16, 128  # of the lanes, and of a run, which takes several registers
+_VECTOR, _LONG = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.FloatType(), RUN)
+LINE = 64  # bytes of cache
+_FUSED = ("contract",)
 _INT32 = ir.IntType(32)
 _HALVES = ir.VectorType(_INT32, WIDTH)
 
@@ -24,13 +26,13 @@ class _LanesType(types.Type):  # type: ignore[misc]
     pass
 
 
-_LANES = _LanesType(f"float32x{WIDTH}")
+_LANES, _RUN = _LanesType(f"float32x{WIDTH}"), _LanesType(f"float32x{RUN}")
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, _LONG if numba_type == _RUN else _VECTOR)
 
 
 def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
@@ -51,6 +53,7 @@ def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
 
     # Numba reads the number of arguments from the typing function.
     typers = {
+        0: lambda _: (signature, generate),
         1: lambda _, a: (signature, generate),
         2: lambda _, a, b: (signature, generate),
         3: lambda _, a, b, c: (signature, generate),
@@ -68,9 +71,31 @@ def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(first, second, mask)
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    one = builder.insert_element(ir.Constant(_VECTOR, None), value, _INT32(0))
-    return _shuffle(builder, one, one, [0] * WIDTH)
+def _splat(builder: Any, value: Any, vector: Any = _VECTOR) -> Any:
+    one = builder.insert_element(ir.Constant(vector, None), value, _INT32(0))
+    return _shuffle(builder, one, one, [0] * vector.count)
+
+
+def _store(builder: Any, data: Any, offset: Any, vector: Any) -> None:
+    builder.store(vector, _address(builder, data, offset, vector.type), align=4)
+
+
+def _add_scaled(builder: Any, total: Any, weight: Any, run: Any) -> Any:
+    product = builder.fmul(_splat(builder, weight, _LONG), run, flags=_FUSED)
+    return builder.fadd(total, product, flags=_FUSED)
+
+
+def _dot(builder: Any, first: Any, second: Any) -> Any:
+    def part(vector: Any, start: int, size: int) -> Any:
+        return _shuffle(builder, vector, vector, [*range(start, start + size)])
+
+    total = None
+    for at in range(0, RUN, WIDTH):
+        term = builder.fmul(part(first, at, WIDTH), part(second, at, WIDTH), flags=_FUSED)
+        total = builder.fadd(total, term, flags=_FUSED) if total else term
+    for half in (8, 4, 2, 1):
+        total = builder.fadd(part(total, 0, half), part(total, half, half))
+    return builder.extract_element(total, _INT32(0))
 
 
 def _half(builder: Any, data: Any, offset: Any, half: int) -> Any:
@@ -80,15 +105,10 @@ def _half(builder: Any, data: Any, offset: Any, half: int) -> Any:
     return builder.sitofp(_shuffle(builder, first, second, [*range(place, 2 * WIDTH, 2)]), _VECTOR)
 
 
-_ARRAY, _WORDS = types.float32[::1], types.int64[::1]
+_ARRAY, _MATRIX, _WORDS = types.float32[::1], types.float32[:, ::1], types.int64[::1]
 
 splat = _instruction(_LANES(types.float32), _splat)
-store = _instruction(
-    types.void(_ARRAY, types.intp, _LANES),
-    lambda builder, data, at, lanes: builder.store(
-        lanes, _address(builder, data, at, _VECTOR), align=4
-    ),
-)
+store = _instruction(types.void(_ARRAY, types.intp, _LANES), _store)
 # The low and the high 32 bits of sixteen words, as signed numbers.
 lows = _instruction(_LANES(_WORDS, types.intp), lambda b, data, at: _half(b, data, at, 0))
 highs = _instruction(_LANES(_WORDS, types.intp), lambda b, data, at: _half(b, data, at, 1))
@@ -98,6 +118,14 @@ if_greater = _instruction(
     lambda builder, a, b, x, y: builder.select(builder.fcmp_ordered(">", a, b), x, y),
 )
 count_bits = _instruction(types.int64(types.uint64), lambda builder, word: builder.ctpop(word))
+
+zero_run = _instruction(_RUN(), lambda _: ir.Constant(_LONG, None))
+load_run = _instruction(
+    _RUN(_MATRIX, types.intp), lambda b, data, at: b.load(_address(b, data, at, _LONG), align=4)
+)
+store_run = _instruction(types.void(_MATRIX, types.intp, _RUN), _store)
+add_scaled = _instruction(_RUN(_RUN, types.float32, _RUN), _add_scaled)
+run_dot = _instruction(types.float32(_RUN, _RUN), _dot)
 
 
 def _define_operator(symbol: Any, opcode: str) -> None:

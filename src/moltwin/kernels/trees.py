@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 
 from moltwin.arrays import Codes, Floats, Indices, Mask, Singles
 from moltwin.kernels.jit import kernel
-from moltwin.kernels.simd import WIDTH, highs, if_greater, lows, splat, store
+from moltwin.kernels.simd import LINE, WIDTH, highs, if_greater, lows, splat, store
 
 Int32s = NDArray[np.int32]
 
 MAX_CODES = 256
 LEAF = -1
-_LINE = 64  # bytes, on which the bins are aligned
 _GROUP = 4  # candidates whose bins are filled in one pass
 
 # A node's tallies over the patients drawn.
@@ -115,7 +114,7 @@ def grow_forest(
     spill = np.empty(n, np.uint32)
     words = np.empty(n, np.int64)
     histogram = np.zeros((MAX_CODES + 1) * WIDTH, np.int64)
-    histogram = histogram[-np.intp(histogram.ctypes.data) % _LINE // 8 :]
+    histogram = histogram[-np.intp(histogram.ctypes.data) % LINE // 8 :]
     starts = np.zeros(WIDTH, np.uint64)
     found = np.empty(2 * WIDTH, np.float32)
     first = np.empty(2 * n, np.intp)

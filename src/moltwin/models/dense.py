@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from moltwin.arrays import Floats, Indices, Singles
 from moltwin.kernels.dense import adam_step, add_bias, gate, gate_tanh
+from moltwin.kernels.rectified import aligned_zeros, sparse_backward, sparse_forward
+from moltwin.kernels.simd import RUN
 from moltwin.tasks import stop_if_cancelled
 
 # From the outputs for some patients to their summed loss, never below zero, and its gradient.
@@ -65,7 +67,7 @@ class Parameters:
     def __init__(self, widths: Sequence[int]) -> None:
         self.widths, shapes = widths, list(pairwise(widths))
         self.n_weights = sum(a * b for a, b in shapes)
-        self.flat = np.zeros(self.n_weights + sum(widths[1:]), dtype=np.float32)
+        self.flat = aligned_zeros(1, self.n_weights + sum(widths[1:]))[0]
         parts = np.split(self.flat, np.cumsum([*(a * b for a, b in shapes), *widths[1:-1]]))
         self.weights = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=False)]
         self.biases = parts[len(shapes) :]
@@ -94,7 +96,7 @@ def train_dense(
         glorot_range = 2 * (6 / sum(weights.shape)) ** 0.5
         weights *= glorot_range
         bias *= glorot_range
-    state = network.flat, gradient.flat, *np.zeros((2, len(network.flat)), dtype=np.float32)
+    state = network.flat, gradient.flat, *(aligned_zeros(1, len(network.flat))[0] for _ in range(2))
     weight_state = [array[: network.n_weights] for array in state]
     bias_state = [array[network.n_weights :] for array in state]
 
@@ -157,12 +159,20 @@ def forward(
     """Every layer's activations, from the inputs to the output."""
     layers = [inputs]
     for depth, (matrix, bias) in enumerate(zip(weights, biases, strict=True), start=1):
-        layers.append(layers[-1] @ matrix)
+        if depth > 1 and _skips_zeros(units, matrix):
+            layers.append(sparse_forward(layers[-1], matrix))
+        else:
+            layers.append(layers[-1] @ matrix)
         if depth < len(weights):
             units.activate(layers[-1], bias)
         else:
             add_bias(layers[-1], bias, False)
     return layers
+
+
+def _skips_zeros(units: Units, weights: Singles) -> bool:
+    """Whether a layer that reads hidden units suits `kernels.rectified`."""
+    return isinstance(units, Rectifiers) and weights.shape[1] % RUN == 0
 
 
 def _still_learning(layers: list[Singles], slope: Floats) -> tuple[list[Singles], Floats]:
@@ -183,8 +193,12 @@ def _backward(
 ) -> None:
     delta = slope.reshape(len(slope), -1).astype(np.float32, copy=False)
     gradient.biases[-1][:] = delta.sum(axis=0)
-    for depth in reversed(range(len(layers))):
-        np.dot(layers[depth].T, delta, out=gradient.weights[depth])
-        if depth:
-            delta = np.dot(delta, network.weights[depth].T)
-            units.pass_back(delta, layers[depth], gradient.biases[depth - 1])
+    for depth in reversed(range(1, len(layers))):
+        weights, out = network.weights[depth], gradient.weights[depth]
+        if _skips_zeros(units, weights):
+            delta = sparse_backward(layers[depth], weights, delta, out)
+        else:
+            np.dot(layers[depth].T, delta, out=out)
+            delta = np.dot(delta, weights.T, out=aligned_zeros(*layers[depth].shape))
+        units.pass_back(delta, layers[depth], gradient.biases[depth - 1])
+    np.dot(layers[0].T, delta, out=gradient.weights[0])

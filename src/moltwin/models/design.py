@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _CHUNK = 4096  # features handled at a time, which bounds temporary memory
 _RECENT_FITS = 48
+_LEAST_LEFT = 0.1
 
 
 class Memo(dict[Hashable, Any]):
@@ -176,7 +177,9 @@ class Design:
             if "wider" in self.memo:
                 wider, dropped = self.memo.pop("wider")
                 rest: Floats = wider - self.matrix.gram_of(dropped, rough=True)
-                return rest
+                # Dropping far larger features would leave little but their rounding.
+                if (rest.diagonal() >= _LEAST_LEFT * wider.diagonal()).all():
+                    return rest
             if self.blocks is None:
                 return self.matrix.gram_of(self.columns)
             total: Floats = reduce(np.add, map(self.matrix.block_gram, self.blocks))
