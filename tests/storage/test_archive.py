@@ -100,3 +100,14 @@ def test_text_that_looks_like_a_formula_stays_text():
         {"=x": ["@SUM(A1)", "-1.5", "+"], "n": [-1, 2, 3]}, pd.Index(["+1+1", "b", "c"], name="id")
     )
     assert to_csv(table) == "id,'=x,n\n'+1+1,'@SUM(A1),-1\nb,-1.5,2\nc,+,3\n"
+
+
+@pytest.mark.parametrize("name", ["nan", 'a,"b"', "two\nlines", None])
+def test_a_wide_table_is_written_as_pandas_would(name):
+    values = np.random.default_rng(0).lognormal(0, 20, (4, 6))
+    values[0], values[1, -1], values[2, 3] = np.nan, np.nan, -np.inf
+    numbers = pd.DataFrame(values).add_prefix("x,")
+    for table in (numbers, numbers.set_axis(pd.Index([name, *"bcd"], name="id")), numbers[:0]):
+        index = table.index.name is not None
+        expected = table.to_csv(index=index, float_format="%.4g", lineterminator="\n")
+        assert to_csv(table, digits=4) == expected

@@ -5,6 +5,7 @@ import math
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 # Spreadsheets may skip blanks before a formula. Text that has a `'` there already gets another.
@@ -30,12 +31,23 @@ def to_csv(table: pd.DataFrame, *, digits: int | None = None) -> str:
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             table.isetitem(position, table.iloc[:, position].map(_inert).to_numpy())
-    return table.to_csv(
-        index=False,
-        header=[_inert(str(name)) for name in table.columns],
-        float_format=f"%.{digits}g" if digits else None,
-        lineterminator="\n",
-    )
+    header = [_inert(str(name)) for name in table.columns]
+    form = f"%.{digits}g" if digits else None
+
+    def write(part: pd.DataFrame, *, header: list[str] | bool) -> str:
+        return part.to_csv(index=False, header=header, float_format=form, lineterminator="\n")
+
+    # pandas makes several calls for each number, so those that end the rows are spelt here.
+    others = [k for k, dtype in enumerate(table.dtypes) if dtype != np.float64]
+    start = max([1, *others]) + 1  # at least two columns, as a lone empty cell would be quoted
+    if form and start < len(header) and len(table):
+        heads = write(table.iloc[:, :start], header=False).split("\n")[:-1]
+        if len(heads) == len(table):  # no cell holds a line break
+            ending, numbers = f",{form}" * (len(header) - start), table.iloc[:, start:].to_numpy()
+            tails = ((ending % tuple(row.tolist())).replace("nan", "") for row in numbers)
+            top = write(pd.DataFrame([header], dtype=object), header=False)
+            return top + "".join(map("{}{}\n".format, heads, tails))
+    return write(table, header=header)
 
 
 def to_json(content: Any) -> str:
