@@ -8,6 +8,7 @@ import pytest
 import moltwin as mt
 from moltwin.cohort.outcomes import Survival
 from moltwin.enrichment.levels import outcome_scores
+from moltwin.report.enrichment import enrichment_verdict
 from moltwin.stats.log_rank import log_rank
 from tests.conftest import cohort_of
 
@@ -42,6 +43,8 @@ def test_every_kind_of_outcome_finds_the_planted_set(tables, question, sign):
     for (name, curve), row in zip(result.curves.items(), result.table.itertuples(), strict=False):
         assert (name, max(curve["running_sum"], key=abs)) == (row.gene_set, pytest.approx(row.es))
     assert result.patients == (40 if "where" in question else 60)
+    sure = (result.table["q_value"] < 0.05).sum()
+    assert (f"{sure} remain" if sure else "None remains") in enrichment_verdict(result)[1]
 
 
 def test_outcome_scores_are_those_of_the_log_rank_test(tables):

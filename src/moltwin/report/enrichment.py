@@ -24,7 +24,7 @@ def enrichment_verdict(result: Enrichment) -> list[str]:
     if found.empty:
         return lines
     if result.fdr > LEVEL:
-        sure = (found["q_value"] < LEVEL).sum()
+        sure = int((found["q_value"] < LEVEL).sum())
         lines.append(
             f"At a rate of {LEVEL:.0%}, {sure:,} remain{'s' * (sure == 1)}."
             if sure
