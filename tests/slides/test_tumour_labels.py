@@ -15,7 +15,7 @@ from moltwin.files import DiskFull
 from moltwin.slides.stains import to_rgb
 from moltwin.slides.training.examples import read_examples
 from moltwin.slides.tumour import labels
-from moltwin.slides.tumour.registration import register
+from moltwin.slides.tumour.registration import register, sample
 from moltwin.slides.tumour.tiling import make_labels
 from tests.tasks.test_full_disk import refusing
 
@@ -119,3 +119,11 @@ def test_another_section_or_a_blank_gives_no_labels(pair, tmp_path, colours):
 def test_bad_settings_are_named(pair, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         make_labels(*pair[:2], tmp_path, **options)
+
+
+@pytest.mark.parametrize("shape", [(3, 9, 14), (2, 1, 1)])
+def test_sampling_is_scipy_s(shape):
+    rng = np.random.default_rng(0)
+    planes, places = rng.integers(256, size=shape, dtype=np.uint8), rng.uniform(-3, 17, (2, 20, 30))
+    expected = [ndimage.map_coordinates(p, places - 0.5, float, 1, "nearest") for p in planes]
+    np.testing.assert_allclose(sample(planes, places), expected, rtol=1e-6)

@@ -1,4 +1,4 @@
-"""Affine crops of an image that is mirrored at its edges.
+"""Affine crops of an image that is mirrored at its edges, and its values at any places.
 
 `matrix` is 2 x 3, from the crop's (row, column, 1) to the image's (row, column). Both count from
 the corner of the first pixel.
@@ -50,3 +50,21 @@ def warp_labels(labels: NDArray[np.int32], matrix: Floats, size: int) -> NDArray
             x = matrix[1, 0] * (i + 0.5) + matrix[1, 1] * (j + 0.5) + matrix[1, 2]
             crop[i, j] = labels[_mirrored(math.floor(y), height), _mirrored(math.floor(x), width)]
     return crop
+
+
+@kernel
+def interpolate(planes: Singles, rows: Floats, columns: Floats) -> Singles:
+    """Planes x places, bilinearly. Past an edge it is the nearest value, and not a mirror's."""
+    count, height, width = planes.shape
+    values = np.empty((count, len(rows)), np.float32)
+    for i in range(len(rows)):
+        y = min(rows[i] - 0.5, height - 1.0) if rows[i] > 0.5 else 0.0
+        x = min(columns[i] - 0.5, width - 1.0) if columns[i] > 0.5 else 0.0
+        top, left = int(y), int(x)
+        bottom, right = min(top + 1, height - 1), min(left + 1, width - 1)
+        down, across = y - top, x - left
+        for k in range(count):
+            above = (1 - across) * planes[k, top, left] + across * planes[k, top, right]
+            below = (1 - across) * planes[k, bottom, left] + across * planes[k, bottom, right]
+            values[k, i] = (1 - down) * above + down * below
+    return values

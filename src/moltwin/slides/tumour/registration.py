@@ -13,6 +13,7 @@ from PIL import Image
 from scipy import fft, ndimage
 
 from moltwin.arrays import Codes, Floats, Singles
+from moltwin.kernels.warping import interpolate
 from moltwin.slides.stains import H_DAB, HE, concentrations, density
 
 _SEARCH_SIDE, _ANGLES, _CANDIDATES = 112, 60, 3
@@ -27,8 +28,9 @@ def pixel_centres(shape: tuple[int, ...]) -> Floats:
 
 def sample(planes: np.ndarray, places: Floats) -> Singles:
     """Each plane at these places; past its edge, the nearest value."""
-    at = places - 0.5
-    return np.array([ndimage.map_coordinates(p, at, np.float32, 1, "nearest") for p in planes])
+    rows, columns = (np.ravel(axis).astype(float, copy=False) for axis in places)
+    values = interpolate(np.ascontiguousarray(planes, np.float32), rows, columns)
+    return values.reshape(len(planes), *places.shape[1:])
 
 
 def covered(places: Floats, shape: tuple[int, ...]) -> np.ndarray:
