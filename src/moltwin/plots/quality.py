@@ -48,10 +48,11 @@ def _nothing(axes: Axes, text: str) -> None:
 
 def _spread(axes: Axes, profile: Profile) -> None:
     rows = profile.patients.sort_values("median")
-    edges = np.arange(len(rows) + 1)
+    # `stairs` would take far longer, as it finds its limits one step at a time.
+    edges, rows = np.arange(len(rows) + 1), rows.iloc[[*range(len(rows)), -1]]
     for low, high, alpha in (("q05", "q95", 0.2), ("q25", "q75", 0.4)):
-        axes.stairs(rows[high], edges, baseline=rows[low], fill=True, color=BLUE, alpha=alpha)
-    axes.stairs(rows["median"], edges, baseline=None, color=INK)
+        axes.fill_between(edges, rows[low], rows[high], step="post", color=BLUE, alpha=alpha, lw=0)
+    axes.step(edges, rows["median"], where="post", color=INK, lw=1)
     axes.use_sticky_edges = False
     axes.set(xlim=(0, len(rows)), xlabel="Patients, by median", ylabel=profile.unit)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
