@@ -34,7 +34,7 @@ def surface(rng, x, shape):
     elif shape == "marker":
         f = x[:, 1]
     else:
-        f = z[:, :25] @ rng.choice([0, 0, 0, 1, -1, 2, 0.5], min(25, z.shape[1])) + a
+        f = z[:, :25] @ rng.choice([0, 0, 0, 1, -1, 2, 0.5], min(25, z.shape[1])) + 1.5 * a
         f = np.exp(0.6 * np.clip(f / f.std(), -3, 3)) if shape == "index" else f
     return (f - f.mean()) / f.std()
 

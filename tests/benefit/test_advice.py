@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
 
-from moltwin.benefit.advice import Following, effect_curve, policy_values
+from moltwin.benefit.advice import Following, advice_interaction, effect_curve, policy_values
 from moltwin.benefit.contrasts import group_mean
 from moltwin.benefit.subgroups import levels_of, subgroup_table
 from moltwin.benefit.trial import Trial
@@ -40,6 +40,16 @@ def test_the_weighted_risk_reduction_follows_its_formula():
     expected = -np.bincount(advised) @ effects / 400
     found = Following.of(trial_of(arm, y), advised, weights, 1.0)
     assert found.reduction.estimate == pytest.approx(expected)
+
+
+def test_advice_that_differs_only_between_folds_is_no_interaction():
+    rng = np.random.default_rng(0)
+    folds, marker = np.arange(1000) % 5, rng.random(1000) < 0.5
+    effects = rng.normal(size=1000) + np.where(folds < 2, 1.0, -1.0)
+    assert np.isnan(advice_interaction(effects, folds >= 2, folds, 1.0))
+    mixed = np.where(folds == 0, marker, folds >= 2)
+    assert advice_interaction(effects, mixed, folds, 1.0) > 0.05
+    assert advice_interaction(effects + marker, mixed, folds, 1.0) < 1e-6
 
 
 def test_a_policys_gain_is_positive_when_it_lowers_a_risk():

@@ -22,6 +22,10 @@ from moltwin.tasks import Runner
 ALONE = Runner(jobs=1)
 
 
+def overlap(nuisance):
+    return np.abs(nuisance.propensity - 0.5) <= 0.5 - nuisance.least_propensity
+
+
 def error(found, truth):
     return np.sqrt(np.mean((found - truth) ** 2))
 
@@ -45,7 +49,7 @@ def test_adjustment_turns_crude_harm_into_the_true_benefit(kind):
     trial, truth = planted(2, kind, 3000, 6, prognosis="linear", confounding=1.2)
     nuisance = cross_fit(trial, 0, ALONE)
     crude = trial.y[trial.arm].mean() - trial.y[~trial.arm].mean()
-    scores, truth = nuisance.benefit_scores[nuisance.overlap], truth[nuisance.overlap]
+    scores, truth = nuisance.benefit_scores[overlap(nuisance)], truth[overlap(nuisance)]
     assert nuisance.sign * crude < 0 < scores.mean()
     assert scores.mean() == pytest.approx(truth.mean(), abs=3 * scores.std() / len(scores) ** 0.5)
 
@@ -130,6 +134,17 @@ def test_filled_times_need_only_one_hazard_to_be_right(known):
     assert time_lived(trial, hazards).mean() == pytest.approx(truth, abs=0.12)
 
 
+def test_extreme_hazards_give_no_patient_a_runaway_time():
+    rng = np.random.default_rng(0)
+    burden, arm = rng.normal(size=400), rng.random(400) < 0.5
+    death, loss = rng.exponential([[30.0], [120.0]] * np.exp(-1.5 * burden))
+    x = np.column_stack([np.exp(2 * burden), rng.standard_cauchy(400)])
+    trial = Trial(x, arm, np.minimum(death, loss), "survival", True, True, death < loss, HORIZON)
+    lived = cross_fit(trial, 0, ALONE).y
+    assert np.abs(lived - HORIZON / 2).max() < HORIZON
+    assert lived.mean() == pytest.approx(np.minimum(death, HORIZON).mean(), abs=0.5)
+
+
 @pytest.mark.parametrize("link", ["identity", "logit", "log"])
 def test_the_additive_model_recovers_a_step_a_line_and_a_product(link):
     rng = np.random.default_rng(0)
@@ -163,8 +178,8 @@ def test_patients_with_no_chance_of_one_arm_do_not_upset_the_rest():
     never = trial.x[:, 0] > 0.5
     arm = trial.arm & ~never
     found = analyse(replace(trial, arm=arm, y=trial.y + arm, randomised=False), 0, ALONE)
-    assert np.mean(found.nuisance.overlap == ~never) > 0.93
-    assert found.average.low < 1 < found.average.high < found.average.low + 0.4
+    assert np.mean(overlap(found.nuisance) == ~never) > 0.93
+    assert found.nuisance.benefit_scores[~never].mean() == pytest.approx(1, abs=0.2)
     assert np.abs(found.rule.benefit(trial.x) - 1).max() < 0.3
 
 

@@ -43,6 +43,15 @@ def test_many_idle_covariates_do_not_tell_the_arms_apart():
     assert fit_propensity(x, arm).predict(x).std() < 0.3
 
 
+def test_a_confounder_among_many_idle_covariates_is_balanced():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(500, 1000))
+    arm = rng.random(500) < expit(x[:, 700])
+    weights = inverse_weights(expit(fit_propensity(x, arm).predict(x)), arm)
+    assert standardised_differences(x, arm)[700] > 0.7
+    assert abs(standardised_differences(x, arm, weights)[700]) < 0.25
+
+
 def test_a_contested_control_goes_to_the_closest_nominator():
     logit, arm = np.array([0.0, 0.05, 0.06, 0.11, 3, 4]), np.array([1, 1, 0, 0, 1, 0], bool)
     assert match_by_nomination(logit, arm).tolist() == [[0, 3], [1, 2]]

@@ -148,7 +148,7 @@ def test_workers_and_checkpoints_change_nothing(lung, tmp_path):
     for rows in (np.arange(100), np.arange(100, 200), np.arange(100)):
         ours, plain = (paper.learn(lung.take(rows), repeats=1, runner=r) for r in (runner, ALONE))
         assert (ours.benefit(lung.x) == plain.benefit(lung.x)).all()
-    assert len(list(tmp_path.iterdir())) == 12
+    assert len(list(tmp_path.iterdir())) == 2 * 12  # six selections and six refits each
 
 
 def test_a_rule_is_stored_whole(rule, lung):

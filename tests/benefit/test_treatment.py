@@ -1,5 +1,6 @@
 import json
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -70,6 +71,55 @@ def test_a_constant_effect_gives_everyone_the_better_arm_if_there_is_one(average
     result = analysed(table, outcome="score", randomised=True)
     assert treatment_verdict(result)[0].startswith("There is no evidence that the effect")
     assert set(result.patients["recommendation"]) == {advice}
+
+
+def test_a_modifier_is_found_in_a_wide_assay_whatever_its_variance():
+    table, gain = two_arms(300, confounding=1.0)
+    noise = np.random.default_rng(1).normal(0, 2, (300, 400))
+    rna = pd.DataFrame(noise, table.index).add_prefix("G").assign(ERBB2=table.pop("marker"))
+    cohort = mt.Cohort(table, {"rna": rna})
+    result = mt.treatment(cohort, arm="treatment", outcome="score", runner=mt.Runner(1))
+    assert result.evaluation.modifiers[0] == result.explanation.importance.index[0] == "rna:ERBB2"
+    assert np.corrcoef(result.patients["benefit"], gain)[0, 1] > 0.9
+    assert result.patients["in_overlap"].mean() > 0.9
+    explained = result.explanation.benefit
+    assert explained.tolist() == pytest.approx(
+        result.patients["benefit"][explained.index].tolist(), abs=1e-4
+    )
+    assert result.model.covariates.shares[[0, -1]] == pytest.approx([1, 0.5], abs=0.01)
+
+
+def test_subgroups_are_no_finding_unless_the_effect_varies(planted):
+    result = planted[2]
+    evidence = replace(result.evaluation.evidence, interaction_p=0.2)
+    unproven = replace(result, evaluation=replace(result.evaluation, evidence=evidence))
+    assert unproven.summary()["modifiers"] == []
+    assert unproven.summary()["subgroup_leads"][0] == "marker"
+    assert "benefit differs" in " ".join(treatment_verdict(result))
+    assert "benefit differs" not in " ".join(treatment_verdict(unproven))
+
+
+def test_the_average_allows_for_confounding_that_the_models_miss():
+    def width(result):
+        return result.evaluation.average.high - result.evaluation.average.low
+
+    table, _ = two_arms(600, slope=0.0, confounding=0.7)
+    known = analysed(two_arms(600, slope=0.0)[0], outcome="score", randomised=True)
+    assert width(known) == pytest.approx(2 * 1.96 * 2 / 600**0.5, rel=0.12)
+    adjusted = analysed(table, outcome="score")
+    assert 1.35 < width(adjusted) / width(known) < 1.9
+    assert adjusted.evaluation.evidence.better_arm is None
+
+
+def test_a_heavy_tailed_confounder_is_adjusted_for_in_every_comparison():
+    table, _ = two_arms(1500, slope=0.0, confounding=1.0)
+    table["age"] = np.exp((table["age"] - 60) / 5)
+    result = analysed(table, outcome="score")
+    assert result.evaluation.crude.low > 1.3
+    assert result.table["benefit"][1:].abs().max() < 0.3
+    assert result.patients["benefit"].abs().max() < 0.5
+    levels = result.evaluation.subgroups.query("covariate == 'smoking'")["level"]
+    assert set(levels) == set(table["smoking"])
 
 
 def test_held_out_advice_ignores_the_patients_own_outcome(planted):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from moltwin.arrays import Floats, Indices, Mask
 from moltwin.benefit.contrasts import (
+    FEWEST,
     Estimate,
     arm_benefit,
     columns,
@@ -15,6 +16,7 @@ from moltwin.benefit.contrasts import (
     hazard_ratio,
     sign_of,
 )
+from moltwin.benefit.default.stacking import centred
 from moltwin.benefit.trial import Trial
 from moltwin.stats.intervals import Interval
 from moltwin.stats.kaplan_meier import KaplanMeier, kaplan_meier
@@ -41,11 +43,11 @@ class Following:
     interaction_p: float
 
     @classmethod
-    def of(cls, trial: Trial, advised: Mask, weights: Floats, widening: float) -> Self:
-        rows, gains, total = [], [], Estimate(0.0, np.zeros(len(trial)))
+    def of(cls, trial: Trial, advised: Mask, weights: Floats, interaction_p: float) -> Self:
+        rows, total = [], Estimate(0.0, np.zeros(len(trial)))
         for arm in (0, 1):
             group, had = advised == arm, trial.arm == arm
-            gains.append(gain := arm_benefit(trial, weights * group) * (2 * arm - 1))
+            gain = arm_benefit(trial, weights * group) * (2 * arm - 1)
             # A group too small to judge counts as no gain, so that it cannot flatter the rule.
             if not np.isnan(gain.value):
                 total += gain * float(group.mean())
@@ -59,8 +61,19 @@ class Following:
                     **columns(gain.interval, "gain"),
                 }
             )
-        interaction = (gains[0] + gains[1]).widened(widening)
-        return cls(pd.DataFrame(rows), total.interval, interaction.p_value)
+        return cls(pd.DataFrame(rows), total.interval, interaction_p)
+
+
+def advice_interaction(effects: Floats, advised: Mask, folds: Indices, widening: float) -> float:
+    """The p value that the doubly robust `effects` differ by the arm advised; NaN if few differ.
+
+    Patients are compared within their fold. A fold is advised the arm that did better in the
+    others, which near a tie is the one that did worse in it.
+    """
+    leaning, effects = centred(np.stack([advised, effects]), np.ones(len(folds)), folds)
+    if leaning @ leaning < 2 * FEWEST:
+        return np.nan
+    return Estimate.mean(leaning * effects).widened(widening).p_value
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,13 +106,15 @@ class FollowingInTime:
         return cls(event, time_unit, overall, ratios, curves)
 
 
-def policy_values(trial: Trial, scores: Floats, advised: Mask) -> pd.DataFrame:
+def policy_values(
+    trial: Trial, scores: Floats, advised: Mask, widening: float = 1.0
+) -> pd.DataFrame:
     """The mean outcome under each policy, and the rule's gain over it.
 
     `scores` is arms x patients, and doubly robust.
     """
     policies = {RULE: np.where(advised, scores[1], scores[0]), ALL: scores[1], NONE: scores[0]}
-    means = {name: Estimate.mean(values) for name, values in policies.items()}
+    means = {name: Estimate.mean(values).widened(widening) for name, values in policies.items()}
     rows = [
         columns(mean.interval, "value")
         | columns(((means[RULE] - mean) * sign_of(trial)).interval, "gain")
@@ -119,13 +134,13 @@ def effect_curve(
     ranks = pd.Series(-benefit).groupby(folds)
     size = ranks.transform("size").to_numpy()
     start, end = (ranks.rank("min").to_numpy() - 1) / size, ranks.rank("max").to_numpy() / size
-    centred = effects - effects.mean()
+    excess = effects - effects.mean()
     rows = []
     for share in _SHARES:
         among = np.clip((share - start) / (end - start), 0, 1)
-        extra = Estimate.mean((among / share - 1) * centred).widened(widening)
+        extra = Estimate.mean((among / share - 1) * excess).widened(widening)
         rows.append(columns(extra.interval, "extra"))
     # The mean over a patient's places of -log(place) - 1, which integrates the curve.
     weights = (start * np.log(np.maximum(start, 1e-300)) - end * np.log(end)) / (end - start)
     curve = pd.DataFrame(rows, pd.Index(_SHARES.round(2), name="share"))
-    return curve, Estimate.mean(weights * centred).widened(widening)
+    return curve, Estimate.mean(weights * excess).widened(widening)

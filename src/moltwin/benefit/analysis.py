@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import Any, Unpack
+from typing import Unpack
 
 from moltwin.benefit.arms import Arms, Values
 from moltwin.benefit.comparison import NO_UNIT, Comparison, in_any_unit, in_two_arms
@@ -21,6 +21,7 @@ from moltwin.cohort.names import resolve
 from moltwin.cohort.question import listed
 from moltwin.cohort.roles import Role
 from moltwin.prognosis.training_record import TrainingRecord
+from moltwin.storage.provenance import stated
 from moltwin.tasks import Runner, fingerprint_of
 from moltwin.version import versions
 
@@ -73,8 +74,7 @@ def treatment(
 
     own = {"arm": arm, "randomised": randomised, "covariates": named or None, "better": better}
     own |= {"treated": arms.treated, "control": arms.control, "horizon": horizon}
-    given = {**cohort.asked(question), **own, "method": method, "seed": seed}
-    settings: dict[str, Any] = {k: v for k, v in sorted(given.items()) if v is not None}
+    settings = stated({**cohort.asked(question), **own, "method": method, "seed": seed})
     fingerprint = fingerprint_of("treatment", settings, study.hashes)
 
     encoder = Encoder.of(comparison, seed)
@@ -82,7 +82,7 @@ def treatment(
     overlap, trial = Overlap.of(comparison, inputs, x), comparison.trial(x)
     runner = (runner or Runner()).for_run(fingerprint)
     design = Design.of(trial, overlap, inputs.names)
-    learned = learn_and_hold_out(trial, encoder, method, seed, runner)
+    learned = learn_and_hold_out(trial, encoder, inputs.shares, method, seed, runner)
     evaluation = Evaluation.of(
         comparison, trial, design, learned.nuisance, learned.advice, inputs.measured(study.cohort)
     )
@@ -112,12 +112,11 @@ def treatment(
         explanation,
         _excluded(study, inputs),
         [*study.flow, ("are inside the overlap", int(design.inside.sum()))],
-        [*study.notes, *_reading_notes(comparison, better), *notes, *design.notes],
-        cohort.simulated,
-        settings,
-        study.hashes,
-        used,
-        runner.fingerprint,
+        notes=[*study.notes, *_reading_notes(comparison, better), *notes, *design.notes],
+        simulated=cohort.simulated,
+        settings=settings,
+        input_hashes=study.hashes,
+        fingerprint=runner.fingerprint,
     )
 
 

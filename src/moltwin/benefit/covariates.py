@@ -21,7 +21,9 @@ from moltwin.prognosis.new_patients import source_tables
 from moltwin.prognosis.problem import Problem
 from moltwin.storage.objects import storable
 
-MOST_FEATURES = 200  # of an analyte
+MOST_FEATURES = 2000  # of an analyte
+
+_WIDE = 200  # columns, past which a table's share of a test grows no further
 
 # A confounder is worth keeping even if it is often missing, skewed or much like another.
 _CLINICAL = Recipe(max_missing=0.9, clip=10.0, max_correlation=0.999)
@@ -50,6 +52,13 @@ class Covariates:
     @property
     def names(self) -> list[str]:
         return [label(name, each) for name, own in self.inputs.items() for each in own.names]
+
+    @property
+    def shares(self) -> Floats:
+        """Each column's share of a test's level. A wide assay must not drown out the rest."""
+        widths = np.array([len(own.columns) for own in self.inputs.values()])
+        shares: Floats = np.repeat(np.minimum(_WIDE / widths, 1), widths)
+        return shares
 
     def as_measured(self, column: int, value: float) -> float:
         """A value of the matrix before it was standardised."""
@@ -119,12 +128,12 @@ class Encoder:
         bare = cast(Model, Covariates(inputs))
         trained = cast(Covariates, Model.trained_on(bare, cohort, self.problem.options.batch))
         wide = [name for name, (own, used) in prepared.items() if len(used) < len(own.scaling.kept)]
-        note = f"Only the {MOST_FEATURES} most variable features of {some(wide)} are covariates."
+        note = f"Only the {MOST_FEATURES:,} most variable features of {some(wide)} are covariates."
         return trained, self._matrix(prepared), [note] if wide else []
 
     def _prepared(self, train: Indices) -> dict[str, tuple[Preparation, Indices]]:
         problem, prepared = self.problem, {}
-        for name in problem.kinds:
+        for name in sorted(problem.kinds, key=lambda name: name != CLINICAL):
             if name == CLINICAL:
                 own = prepare(problem.readings[name], train, _CLINICAL)
                 used = np.arange(len(own.scaling.kept))

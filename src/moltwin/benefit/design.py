@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit, ndtr
+from scipy.special import logit
 
 from moltwin.arrays import Floats, Mask
 from moltwin.benefit.matching import match_nearest
 from moltwin.benefit.overlap import Overlap
-from moltwin.benefit.propensity import inverse_weights, standardised_differences
+from moltwin.benefit.propensity import imbalance_p, inverse_weights, standardised_differences
 from moltwin.benefit.trial import Trial
 from moltwin.errors import some
 
@@ -46,7 +46,7 @@ class Design:
             weights |= {WEIGHTED: stable * inside, MATCHED: matched.astype(float)}
         differences = {n: standardised_differences(trial.x, arm, w) for n, w in weights.items()}
         balance = pd.DataFrame(differences, pd.Index(names, name="covariate"))
-        return cls(propensity, inside, weights, balance, _notes(trial, balance))
+        return cls(propensity, inside, weights, balance, _notes(trial, weights, balance))
 
     @property
     def adjusted(self) -> Floats:
@@ -59,18 +59,17 @@ class Design:
         return self.weights.get(MATCHED, self.weights[CRUDE]) > 0
 
 
-def _notes(trial: Trial, balance: pd.DataFrame) -> list[str]:
+def _notes(trial: Trial, weights: dict[str, Floats], balance: pd.DataFrame) -> list[str]:
     if not trial.randomised:
-        noise = (1 / trial.arm.sum() + 1 / (~trial.arm).sum()) ** 0.5
+        arms = [weights[WEIGHTED][rows] for rows in (trial.arm, ~trial.arm)]
+        noise = sum(own @ own / own.sum() ** 2 for own in arms) ** 0.5
         far = balance.index[balance[WEIGHTED].abs() > max(_FAR, 4 * noise)]
         note = (
             f"After weighting, the arms still differ by over {_FAR} SDs in {some(far)}, so the "
             "estimates lean on the models of the outcome."
         )
         return [note] if len(far) else []
-    arm = (trial.arm - trial.arm.mean()) / trial.arm.std()
-    z = arm @ trial.x / np.maximum(trial.x.std(axis=0), 1e-9) / np.sqrt(len(arm))
-    unequal = balance.index[2 * ndtr(-np.abs(z)) * len(z) < _BY_CHANCE]
+    unequal = balance.index[imbalance_p(trial.x, trial.arm) * len(balance) < _BY_CHANCE]
     note = (
         f"The arms differ in {some(unequal)} by more than randomisation explains. Unless every "
         "patient was randomised, leave out --randomised."

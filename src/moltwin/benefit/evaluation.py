@@ -13,6 +13,7 @@ from moltwin.benefit.advice import (
     NONE,
     Following,
     FollowingInTime,
+    advice_interaction,
     effect_curve,
     policy_values,
 )
@@ -31,6 +32,7 @@ ROBUST = "doubly robust"
 
 # Each pair of folds meets twice, once either way round, which can double a ranking's variance.
 _ACROSS_FOLDS = 2**0.5
+_UNADJUSTED = 0.25  # of the confounding that the models removed, which they may also have missed
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,14 +92,16 @@ class Evaluation:
         judged, weights = trial.take(inside), design.adjusted[inside]
         effects, advised = nuisance.benefit_scores[inside], advice.advised[inside]
         widening = 1.0 if advice.interaction_p is None else _ACROSS_FOLDS
-        curve, area = effect_curve(effects, advice.benefit[inside], advice.folds[inside], widening)
+        folds = advice.folds[inside]
+        curve, area = effect_curve(effects, advice.benefit[inside], folds, widening)
         if (interaction_p := advice.interaction_p) is None:
             interaction_p = area.p_value if area.value > 0 and area.error > 0 else 1.0
 
-        average, hazards = Estimate.mean(effects).interval, measure.kind == "survival"
+        doubt, hazards = _for_confounding(judged, effects), measure.kind == "survival"
+        average = Estimate.mean(effects).widened(doubt).interval
         own = Endpoint(measure, comparison.study.outcome, np.arange(len(trial)), trial, average)
         others = other_endpoints(comparison, design.adjusted)
-        policies = policy_values(judged, nuisance.scores[:, inside], advised)
+        policies = policy_values(judged, nuisance.scores[:, inside], advised, doubt)
         gains = policies.filter(like="gain").T
         over_all, over_none = (Interval(*gains[name].tolist()) for name in (ALL, NONE))
         conflict = conflict_among(own, others)
@@ -106,7 +110,9 @@ class Evaluation:
             design,
             Evidence(len(judged), float(interaction_p), average, over_all, over_none, conflict),
             _effects(trial, design, average, hazards=hazards),
-            Following.of(judged, advised, weights, widening),
+            Following.of(
+                judged, advised, weights, advice_interaction(effects, advised, folds, widening)
+            ),
             _in_time([own, *others], design, advice.advised),
             policies,
             curve,
@@ -129,6 +135,11 @@ class Evaluation:
 
     @property
     def modifiers(self) -> list[str]:
+        """The `leads`, if the effect varies at all. One null cohort in eight has some."""
+        return self.leads if self.evidence.varies else []
+
+    @property
+    def leads(self) -> list[str]:
         """The covariates whose subgroups differ, at the false discovery rate."""
         table = self.leading_subgroups(len(self.subgroups))
         return list(table["name"][table["q_value"] < FALSE_DISCOVERIES].unique())
@@ -138,6 +149,18 @@ class Evaluation:
         table = self.subgroups
         names = pd.Index(list(map(label, table["analyte"], table["covariate"])), dtype=object)
         return table.assign(name=names)[names.isin(names.unique()[:count])]
+
+
+def _for_confounding(trial: Trial, effects: Floats) -> float:
+    """How much wider the average's interval must be, as the models miss some confounding.
+
+    That bias shrinks as they learn, so it counts as no more than one standard error.
+    """
+    average = Estimate.mean(effects)
+    removed = abs(arm_benefit(trial, np.ones(len(trial))).value - average.value)
+    if trial.randomised or not (removed > 0 and average.error > 0):
+        return 1.0
+    return float(np.hypot(1, min(_UNADJUSTED * removed / average.error, 1)))
 
 
 def _effects(trial: Trial, design: Design, average: Interval, *, hazards: bool) -> pd.DataFrame:

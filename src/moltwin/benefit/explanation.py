@@ -1,6 +1,7 @@
 """SHAP values of a benefit: what each covariate adds to that of the average patient."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, cast
 
 import numpy as np
@@ -21,6 +22,10 @@ _MILLISECONDS_EACH = 10.0
 
 class BenefitRule(Protocol):
     """What an estimator learns. `x` is patients x covariates."""
+
+    @property
+    def columns(self) -> Indices:
+        """Those on which the benefit can depend."""
 
     def benefit(self, x: Floats) -> Floats: ...
 
@@ -67,12 +72,19 @@ class _Scorer:
 
     rule: BenefitRule
 
+    @cached_property
+    def columns(self) -> Indices:
+        return self.rule.columns
+
     def score(self, values: Singles, _rows: Indices) -> Floats:
         return self.rule.benefit(np.ascontiguousarray(values.T, dtype=float))
 
 
 class _Walk(Walk):
     steps = 512
+
+    def matters(self, patient: Singles) -> Mask:
+        return np.isin(np.arange(len(patient)), self.rule.columns)
 
 
 def explained(

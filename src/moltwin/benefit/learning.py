@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 
+from moltwin.arrays import Floats
 from moltwin.benefit import default, paper
 from moltwin.benefit.covariates import Encoder
 from moltwin.benefit.default.heterogeneity import varying_effect
@@ -26,9 +27,12 @@ class Learned:
 
 
 def learn_and_hold_out(
-    trial: Trial, encoder: Encoder, method: str, seed: int, runner: Runner
+    trial: Trial, encoder: Encoder, shares: Floats, method: str, seed: int, runner: Runner
 ) -> Learned:
-    """Each fold's rule has its own filters, imputation, selection and weights."""
+    """Each fold's rule has its own filters, imputation, selection and weights.
+
+    `shares` are the covariates' parts in the test that the effect varies.
+    """
     if method == DEFAULT and not encoder.learns:
         found = default.analyse(trial, seed, runner)  # whose folds can then share their fits
         p_value, folds = found.heterogeneity.p_value, found.nuisance.folds
@@ -44,7 +48,7 @@ def learn_and_hold_out(
         rule = _learn(training, method, derive_seed(seed, "fold", fold), runner)
         benefit[test], advised[test] = rule.benefit(x[test]), rule.recommends(x[test])
         departure[test] = benefit[test] - rule.benefit(training.x).mean()
-    p_value = varying_effect(trial, nuisance, departure).p_value
+    p_value = varying_effect(trial, nuisance, departure, shares).p_value
     advice = Advice(benefit, advised, nuisance.folds, p_value)
     return Learned(_learn(trial, method, seed, runner), nuisance, advice)
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, logit
 
-from moltwin.arrays import Floats, Mask
+from moltwin.arrays import Floats, Indices, Mask
 from moltwin.benefit.arms import Arms
 from moltwin.benefit.comparison import FEWEST_PER_ARM, Comparison
 from moltwin.benefit.covariates import Covariates
@@ -19,6 +19,8 @@ from moltwin.storage.objects import require, storable
 RARE = 0.1  # of an arm's share of the patients: a smaller chance of it is too small
 
 _PLENTY = 10  # patients of the smaller arm for each covariate
+_SKEWED = 0.2  # standard deviations from the median up to the mean
+_FEW_VALUES = 10
 _FALSE_LIMITS = 0.001  # the chance of any limit, were the arms dealt out at random
 
 
@@ -41,18 +43,47 @@ class Limit:
         return f"No patient with {name} {side} {value:.3g} had {arms.names[self.lacking]}."
 
 
+@storable("overlap_logarithms")
+@dataclass(frozen=True, eq=False)
+class Logarithms:
+    """Of the skewed `columns`. A line in such a value balances its tail, and not most patients."""
+
+    columns: Indices
+    least: Floats
+    offset: Floats
+
+    def check(self) -> None:
+        require(self.columns.shape == self.least.shape == self.offset.shape, "logarithms")
+        require(self.columns.ndim == 1 and (self.offset > 0).all(), "logarithms")
+
+    @classmethod
+    def of(cls, x: Floats) -> Self:
+        leaning = np.flatnonzero(x.mean(axis=0) - np.median(x, axis=0) > _SKEWED * x.std(axis=0))
+        columns = leaning[[len(np.unique(x[:, column])) > _FEW_VALUES for column in leaning]]
+        least = x[:, columns].min(axis=0)
+        offset = [np.quantile(own[own > 0], 0.1) for own in (x[:, columns] - least).T]
+        return cls(columns, least, np.array(offset))
+
+    def appended(self, x: Floats) -> Floats:
+        return np.hstack(
+            [x, np.log1p(np.maximum(x[:, self.columns] - self.least, 0) / self.offset)]
+        )
+
+
 @storable("overlap")
 @dataclass(frozen=True, eq=False)
 class Overlap:
     """Patients within every limit, whose `log_odds` of arm 1 give a chance of `low` to `high`."""
 
     limits: list[Limit]
+    logarithms: Logarithms
     log_odds: Linear
     low: float
     high: float
 
     def check(self) -> None:
-        require(all(0 <= limit.column < self.width for limit in self.limits), "overlap")
+        columns = [*self.logarithms.columns, *(limit.column for limit in self.limits)]
+        require(all(0 <= column < self.width for column in columns), "overlap")
 
     @classmethod
     def of(cls, comparison: Comparison, covariates: Covariates, x: Floats) -> Self:
@@ -61,20 +92,23 @@ class Overlap:
         within = _within(limits, x)
         _require_both(comparison, within, covariates, [limit.column for limit in limits])
         if comparison.randomised:
-            return cls([], Linear(float(logit(arm.mean())), np.zeros(x.shape[1])), 0.0, 1.0)
-        fit, share = _log_odds(x[within], arm[within]), arm[within].mean()
-        overlap = cls(limits, fit, float(RARE * share), float(1 - RARE * (1 - share)))
-        deciding = np.argsort(-np.abs(fit.coef))[:3].tolist()
+            chance = Linear(float(logit(arm.mean())), np.zeros(x.shape[1]))
+            return cls([], Logarithms.of(x[:, :0]), chance, 0.0, 1.0)
+        logs, share = Logarithms.of(x[within]), arm[within].mean()
+        fit = _log_odds(logs.appended(x[within]), arm[within])
+        overlap = cls(limits, logs, fit, float(RARE * share), float(1 - RARE * (1 - share)))
+        owners = np.r_[np.arange(x.shape[1]), logs.columns]
+        deciding = owners[np.argsort(-np.abs(fit.coef))[:3]].tolist()
         _require_both(comparison, overlap.holds(x), covariates, deciding)
         return overlap
 
     @property
     def width(self) -> int:
-        return len(self.log_odds.coef)
+        return len(self.log_odds.coef) - len(self.logarithms.columns)
 
     def propensity(self, x: Floats) -> Floats:
         """The chance of arm 1, which is none or certain beyond a limit."""
-        chance: Floats = expit(self.log_odds.predict(x))
+        chance: Floats = expit(self.log_odds.predict(self.logarithms.appended(x)))
         for limit in self.limits:
             chance[limit.passed(x)] = 1 - limit.lacking
         return chance

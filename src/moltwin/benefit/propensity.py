@@ -1,15 +1,23 @@
 """Each patient's chance of arm 1, the weights that follow from it, and the balance they give."""
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 from moltwin.arrays import Floats, Mask
 from moltwin.benefit.lasso import Linear
+from moltwin.stats.inference import q_values
 
 _MOST_STEPS = 50
 _LEAST_RIDGE = 1e-8  # keeps repeated and separating covariates finite
 _PATIENTS_PER_COVARIATE = 5
+_FALSE_DISCOVERIES = 0.1
 _RIDGES = (1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
+
+
+def imbalance_p(x: Floats, arm: Mask) -> Floats:
+    """For each covariate, the p value that the arms have one mean."""
+    spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf) * arm.std()
+    return np.asarray(2 * ndtr(-np.abs((arm - arm.mean()) @ x / spread / np.sqrt(len(arm)))))
 
 
 def fit_propensity(x: Floats, arm: Mask, ridge: float | None = None) -> Linear:
@@ -17,8 +25,19 @@ def fit_propensity(x: Floats, arm: Mask, ridge: float | None = None) -> Linear:
 
     `ridge` is 1 / C on standardised covariates: 0 is MatchIt's model. By default it is the paper's
     1, unless the smaller arm has under five patients for each covariate. A weak penalty would then
-    tell the arms apart by chance alone, so the marginal likelihood chooses it.
+    tell the arms apart by chance alone, so the marginal likelihood chooses it. With under
+    one patient for each, only the covariates that differ between the arms enter: a ridge that is
+    heavy enough for so many would leave the few real confounders unbalanced.
     """
+    used, coef = np.arange(x.shape[1]), np.zeros(x.shape[1])
+    if ridge is None and min(arm.sum(), (~arm).sum()) < x.shape[1]:
+        used = np.flatnonzero(q_values(imbalance_p(x, arm)) < _FALSE_DISCOVERIES)
+    fit = _fit_ridge(x[:, used], arm, ridge)
+    coef[used] = fit.coef
+    return Linear(fit.intercept, coef)
+
+
+def _fit_ridge(x: Floats, arm: Mask, ridge: float | None) -> Linear:
     centre, spread = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
     terms = np.column_stack([np.ones(len(x)), (x - centre) / spread])
     crowded = min(arm.sum(), (~arm).sum()) < _PATIENTS_PER_COVARIATE * x.shape[1]

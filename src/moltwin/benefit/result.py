@@ -12,10 +12,11 @@ from moltwin.benefit.evaluation import Advice, Evaluation
 from moltwin.benefit.explanation import BenefitExplanation
 from moltwin.benefit.measure import Measure
 from moltwin.benefit.model import BenefitModel
+from moltwin.storage.provenance import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TreatmentResult:
+class TreatmentResult(Result):
     """A model, and how its rule fared: out of fold or, if `external` names one, in another cohort.
 
     Attributes
@@ -37,12 +38,6 @@ class TreatmentResult:
     explanation: BenefitExplanation
     excluded: dict[str, str]
     flow: list[tuple[str, int]]
-    notes: list[str]
-    simulated: bool
-    settings: dict[str, Any]
-    input_hashes: dict[str, str]
-    versions: dict[str, str]
-    fingerprint: str
     external: str | None = None
 
     def __repr__(self) -> str:
@@ -78,6 +73,7 @@ class TreatmentResult:
             "gain_over_treating_none": _interval(policies[NONE], "gain"),
             "rank_weighted_effect": asdict(found.area),
             "modifiers": found.modifiers,
+            "subgroup_leads": found.leads,
             "endpoints_disagree": bool(evidence.conflict),
             "recommended": {label: int(advised.get(label, 0)) for label in arms.labels},
             "patients": len(self.patients),
@@ -89,11 +85,7 @@ class TreatmentResult:
             "external": self.external,
             "covariates": self.model.needs,
             "excluded_columns": self.excluded,
-            "notes": self.notes,
-            "simulated": self.simulated,
-            "settings": self.settings,
-            "input_hashes": self.input_hashes,
-            "versions": self.versions,
+            **self._summary_of(),
         }
 
 

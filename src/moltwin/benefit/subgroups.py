@@ -16,6 +16,7 @@ FALSE_DISCOVERIES = 0.1  # the paper's rate
 FEWEST_IN_ARM = 10
 
 _MOST_LEVELS, _MOST_CATEGORIES = 4, 12
+_MOST_RATIOS = 50  # covariates of a table
 _HEAP = 0.05
 _COLUMNS = ["analyte", "covariate", "level", "arm_0", "arm_1", "benefit", "low", "high"]
 
@@ -30,7 +31,11 @@ def levels_of(column: pd.Series) -> dict[str, Mask]:
         texts = cells.categories(column)
         common = texts[texts != ""].value_counts().index[:_MOST_CATEGORIES]
         order = sorted(common, key=lambda text: (cells.number(text) or 0, text))
-        return {text: (texts == text).to_numpy() for text in order}
+        members = {text: (texts == text).to_numpy() for text in order}
+        return {
+            text if cells.number(text) is not None else str(column[own].iloc[0]).strip(): own
+            for text, own in members.items()
+        }
     values = numbers.to_numpy(dtype=float, na_value=np.nan)
     known = values[~np.isnan(values)]
     heaped = bool(known.min() == 0 and (known == 0).mean() >= _HEAP)
@@ -54,7 +59,7 @@ def subgroup_table(
     """A row for each level. `effects` are doubly robust; `q_value` corrects within each table.
 
     A level with too few patients in either arm is left out. With `weights`, there are hazard
-    ratios too.
+    ratios too, for each table's leading covariates.
     """
     rows = []
     for analyte, table in tables.items():
@@ -68,13 +73,14 @@ def subgroup_table(
             if len(levels) > 1:
                 means = [Estimate.mean(effects, members) for members in levels.values()]
                 tested.append((name, levels, means, _differ(means)))
+        tested.sort(key=lambda each: np.nan_to_num(each[-1], nan=2))
         adjusted = q_values(np.array([each[-1] for each in tested]))
-        for (name, levels, means, p_value), q_value in zip(tested, adjusted, strict=True):
+        for place, (name, levels, means, p_value) in enumerate(tested):
             for (level, members), mean in zip(levels.items(), means, strict=True):
                 sizes = np.bincount(trial.arm[members]).tolist()
                 row = dict(zip(_COLUMNS, [analyte, name, level, *sizes], strict=False))
-                row |= columns(mean.interval) | {"p_value": p_value, "q_value": q_value}
-                if weights is not None:
+                row |= columns(mean.interval) | {"p_value": p_value, "q_value": adjusted[place]}
+                if weights is not None and place < _MOST_RATIOS:
                     ratio = hazard_ratio(trial, trial.arm, weights * members)
                     row |= columns(ratio, "hazard_ratio")
                 rows.append(row)

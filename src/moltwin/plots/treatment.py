@@ -33,14 +33,14 @@ def overlap(result: TreatmentResult) -> Figure | None:
         return None
     figure, axes = canvas(8, 3.2)
     patients, bins = result.patients, np.linspace(0, 1, 41)
-    reach = {}
+    reach, shown = {}, not patients["in_overlap"].all()
     for arm, colour in ((1, ORANGE), (0, BLUE)):
         own, below = patients[patients["arm"] == arm], np.zeros(len(bins) - 1)
         label = shortened(result.model.arms.names[arm])
         for inside, face in ((True, colour), (False, GREY)):
             counts = np.histogram(own["propensity"][own["in_overlap"] == inside], bins)[0]
             heights = (2 * arm - 1) * counts
-            name = label if inside else "outside the overlap" if not arm else None
+            name = label if inside else "outside the overlap" if shown and not arm else None
             axes.bar(bins[:-1], heights, 0.023, below, align="edge", color=face, label=name)
             below += heights
         # Those who could not have had the other arm may be so many as to dwarf the rest.

@@ -1,6 +1,5 @@
 """The report of `treatment` and of its model's validation, and the files beside it."""
 
-import hashlib
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +17,7 @@ from moltwin.report.treatment_verdict import (
     treatment_verdict,
 )
 from moltwin.storage.folder import ResultFolder
+from moltwin.tasks import fingerprint_of
 
 _TABLES = (
     "benefits", "effects", "following", "policies", "effect_curve", "subgroups", "endpoints",
@@ -89,7 +89,7 @@ def write_benefit_explanation(
     """Write the SHAP values of `BenefitModel.explain` as a page, with its tables and figures."""
     patients, tables = explanation.contributions.index, _shap_tables(explanation)
     figures = _shap_figures(explanation, model, list(patients[:_MOST_WATERFALLS]))
-    fingerprint = hashlib.sha256(tables["contributions"].to_csv().encode()).hexdigest()
+    fingerprint = fingerprint_of("explain", tables["contributions"])
     summary = {"patients": len(patients), "base": explanation.base, "predicts": model.predicts}
     verdict = ["What the model's benefit is made of", describe_benefit_model(model)]
     with treatment_folder(out, overwrite=overwrite, model=False).writing(fingerprint):

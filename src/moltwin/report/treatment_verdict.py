@@ -39,20 +39,28 @@ def treatment_verdict(result: TreatmentResult) -> list[str]:
     if evidence.varies or (result.external and model.evidence.varies):
         sentences.append(_gain(model, measure, evidence))
     sentences.append(_advice(result))
-    if modifiers := result.evaluation.modifiers:
-        if len(modifiers) > _MOST_NAMED:
-            modifiers[_MOST_NAMED - 1 :] = [f"{len(modifiers) - _MOST_NAMED + 1} others"]
-        caution = "" if evidence.varies else " Take that as a lead to test, not as a finding."
-        sentences.append(
-            f"One covariate at a time, the benefit differs by {in_words(modifiers)}, at a false "
-            f"discovery rate of 10%.{caution}"
-        )
+    if leads := result.evaluation.leads:
+        sentences.append(_subgroups(leads, evidence))
     if not result.randomised:
         sentences.append(
             "The arms are taken as not randomised, so all this holds only if the covariates "
             "include whatever decided both the arm and the outcome."
         )
     return sentences
+
+
+def _subgroups(leads: list[str], evidence: Evidence) -> str:
+    if len(leads) > _MOST_NAMED:
+        leads = [*leads[: _MOST_NAMED - 1], f"{len(leads) - _MOST_NAMED + 1} others"]
+    if evidence.varies:
+        return (
+            f"One covariate at a time, the benefit differs by {in_words(leads)}, at a false "
+            "discovery rate of 10%."
+        )
+    return (
+        f"The subgroup table points to {in_words(leads)}. That may be chance: it is a lead to test "
+        "in other patients, and no finding."
+    )
 
 
 def _average(model: BenefitModel, measure: Measure, evidence: Evidence) -> str:

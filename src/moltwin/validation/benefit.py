@@ -27,7 +27,6 @@ from moltwin.tasks import Runner, fingerprint_of
 from moltwin.validation.coverage import MOST_ABSENT, MOST_IMPUTED
 from moltwin.validation.endpoint import study_for
 from moltwin.validation.sample import Cohorts, named
-from moltwin.version import versions
 
 
 def validate_benefit(
@@ -103,13 +102,12 @@ def validate_benefit(
         explained_in_part(model.rule, model.covariates, x, here, runner),
         {},
         [*study.flow, ("are inside the overlap", int(design.inside.sum()))],
-        notes + [limit.in_words(model.covariates, arms) for limit in local.limits],
-        cohort.simulated,
-        settings,
-        study.hashes,
-        versions(),
-        runner.fingerprint,
         name,
+        notes=notes + [limit.in_words(model.covariates, arms) for limit in local.limits],
+        simulated=cohort.simulated,
+        settings=settings,
+        input_hashes=study.hashes,
+        fingerprint=runner.fingerprint,
     )
 
 

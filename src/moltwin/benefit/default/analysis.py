@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 
 from moltwin.arrays import Floats
-from moltwin.benefit.contrasts import Estimate
 from moltwin.benefit.default.effects import fit_rule
 from moltwin.benefit.default.heterogeneity import Heterogeneity, varying_effect
 from moltwin.benefit.default.nuisance import (
@@ -23,7 +22,6 @@ from moltwin.benefit.default.nuisance import (
 )
 from moltwin.benefit.default.rule import Rule
 from moltwin.benefit.trial import Trial
-from moltwin.stats.intervals import Interval
 from moltwin.tasks import Runner
 
 
@@ -40,11 +38,6 @@ class Analysis:
     departure: Floats
     nuisance: Nuisance
     heterogeneity: Heterogeneity
-
-    @property
-    def average(self) -> Interval:
-        """The doubly robust mean benefit of the patients in `nuisance.overlap`, if any."""
-        return Estimate.mean(self.nuisance.benefit_scores, self.nuisance.overlap).interval
 
 
 @dataclass(frozen=True, eq=False)

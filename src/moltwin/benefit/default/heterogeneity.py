@@ -112,8 +112,14 @@ def _ranking(departures: Floats, folds: Indices, null: _Null) -> float:
     return float(ndtr(-np.sum(z) / np.sqrt(2 * len(z))))
 
 
-def varying_effect(trial: Trial, nuisance: Nuisance, departures: Floats) -> Heterogeneity:
-    """`departures` are the patients' benefits less the average, from rules without their folds."""
+def varying_effect(
+    trial: Trial, nuisance: Nuisance, departures: Floats, shares: Floats | None = None
+) -> Heterogeneity:
+    """`departures` are the patients' benefits less the average, from rules without their folds.
+
+    The scan's level is divided among the covariates by `shares`, or else equally.
+    """
+    shares = np.ones(trial.x.shape[1]) if shares is None else shares
     shapes = [np.ones(len(trial))]
     if trial.kind == "binary":
         control, treated = np.clip(nuisance.outcomes, 0.001, 0.999)
@@ -123,8 +129,8 @@ def varying_effect(trial: Trial, nuisance: Nuisance, departures: Floats) -> Hete
     nulls = [_null(nuisance, shape) for shape in shapes]
     by_covariate, p_values = _scan(trial.x, nulls), []
     for each, null in zip(by_covariate, nulls, strict=True):
-        tested = each[~np.isnan(each)]
-        both = _simes(tested, np.ones(len(tested))), _ranking(departures, nuisance.folds, null)
+        tested = ~np.isnan(each)
+        both = _simes(each[tested], shares[tested]), _ranking(departures, nuisance.folds, null)
         p_values.append(min(both[0] / _SCAN_SHARE, both[1] / (1 - _SCAN_SHARE), 1.0))
     ratio = p_values[1] if len(p_values) > 1 else np.nan
     return Heterogeneity(max(p_values), p_values[0], ratio, by_covariate.max(axis=0))

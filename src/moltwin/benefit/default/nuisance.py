@@ -40,11 +40,6 @@ class Nuisance:
         return min(0.05, float(min(self.arm.mean(), 1 - self.arm.mean())) / 4)
 
     @property
-    def overlap(self) -> Mask:
-        """Who had a fair chance of either arm. For the rest, the scores lean on the models."""
-        return np.minimum(self.propensity, 1 - self.propensity) >= self.least_propensity
-
-    @property
     def scores(self) -> Floats:
         """Doubly robust: their mean over a group is its mean outcome, had it all had that arm."""
         chances = np.maximum([1 - self.propensity, self.propensity], self.least_propensity)

@@ -4,11 +4,16 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from scipy.special import chdtrc
 
 from moltwin.arrays import Floats, Indices
 from moltwin.storage.objects import require, storable
 
 MOST_COVARIATES = 180
+
+_FIRST = 30  # columns, which are the clinical ones if there are any
+_FEWEST, _MOST = 5, 50  # for each target
+_FALSE_DISCOVERIES = 0.5
 
 
 class Predictor(Protocol):
@@ -46,8 +51,19 @@ class Screened:
         return self.model.predict(x[:, self.columns])
 
 
+def columns_read(model: Predictor) -> Indices:
+    """Of a screened model, or a blend of them."""
+    if isinstance(model, Blend):
+        return np.concatenate([columns_read(part) for part in model.parts])
+    assert isinstance(model, Screened)
+    return model.columns
+
+
 def screen(x: Floats, rows: Indices, *targets: Floats) -> Indices:
-    """All columns, or if they are too many, those most correlated with each target in `rows`."""
+    """All columns or, of too many, the first and those that follow a target in `rows`.
+
+    A fixed number of the best would be mostly chance, which a learner then takes for signal.
+    """
     if x.shape[1] <= MOST_COVARIATES:
         return np.arange(x.shape[1])
     # Zero weights leave out the other rows without copying the matrix.
@@ -56,5 +72,10 @@ def screen(x: Floats, rows: Indices, *targets: Floats) -> Indices:
     sums = weights @ x
     squares = np.einsum("i,ij,ij->j", weights[0], x, x)
     spread = np.maximum(squares - sums[0] ** 2 / len(rows), 1e-12 * squares + 1e-300)
-    order = np.argsort(-(sums[1:] ** 2) / spread, axis=1, kind="stable")
-    return np.unique(order[:, : MOST_COVARIATES // max(len(targets), 3)])
+    noise = (weights[1:] ** 2).sum(axis=1, keepdims=True) / len(rows) + 1e-300
+    kept, bars = [np.arange(_FIRST)], _FALSE_DISCOVERIES * np.arange(1, _MOST + 1) / x.shape[1]
+    for strength in sums[1:] ** 2 / spread / noise:
+        best = np.argsort(-strength, kind="stable")[:_MOST]
+        passed = np.flatnonzero(chdtrc(1, strength[best]) <= bars)
+        kept.append(best[: passed.max(initial=_FEWEST - 1) + 1])
+    return np.unique(np.concatenate(kept))

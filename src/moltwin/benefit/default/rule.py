@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moltwin.arrays import Floats, Mask
+from moltwin.arrays import Floats, Indices, Mask
 from moltwin.benefit.default.learners import predict_all
-from moltwin.benefit.default.parts import Blend
+from moltwin.benefit.default.parts import Blend, columns_read
 from moltwin.stats.intervals import Z_95
 from moltwin.storage.objects import require, storable
 
@@ -34,6 +34,10 @@ class Rule:
     def check(self) -> None:
         require(self.centres.shape == self.learners.weights.shape, "learners")
         require(self.error >= 0 and self.spread >= 0, "errors")
+
+    @property
+    def columns(self) -> Indices:
+        return np.unique(columns_read(self.learners))
 
     def departure(self, x: Floats) -> Floats:
         """The benefit less the average."""

@@ -9,6 +9,7 @@ import numpy as np
 from moltwin.arrays import Floats, Indices, Mask
 from moltwin.benefit.paper.sample import Sample
 from moltwin.benefit.paper.scorers import SCORERS, Scorer
+from moltwin.stats.intervals import Z_95
 from moltwin.storage.objects import require, storable
 
 Fusion = Literal["a-step", "s-step", "h-step"]
@@ -17,7 +18,6 @@ FUSIONS: tuple[str, ...] = get_args(Fusion)
 _VOTES = 4
 _PARTS = 20
 _BATCH = 1 << 20
-_Z = 1.96
 
 
 def benefits_by(scorers: list[Scorer], x: Floats) -> Floats:
@@ -60,6 +60,10 @@ class PaperRule:
     n_patients: int
     n_fits: Indices
 
+    @property
+    def columns(self) -> Indices:
+        return np.unique(np.concatenate([scorer.columns for scorer in self.scorers]))
+
     def benefit(self, x: Floats) -> Floats:
         """How much better arm 1 is, in outcome units."""
         return self.weights @ benefits_by(self.scorers, x)
@@ -70,7 +74,7 @@ class PaperRule:
         spread = np.sqrt((len(replicas) - 1) * replicas.var(axis=0))
         benefit, half, most = (
             self.benefit(x),
-            _Z * np.hypot(np.maximum(spread, self.error), self.missed),
+            Z_95 * np.hypot(np.maximum(spread, self.error), self.missed),
             self.scorers[0].widest,
         )
         return np.maximum(benefit - half, -most), np.minimum(benefit + half, most)
