@@ -45,13 +45,18 @@ def open_parquet(path: Path) -> Source:
 
 def read_parquet(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, pre_buffer=False) as file:
             facts = file.metadata
             check_size(facts.num_rows, len(columns or ()) or facts.num_columns, path)
             groups = map(facts.row_group, range(facts.num_row_groups))
             if sum(group.total_byte_size for group in groups) > MAX_BYTES:
                 raise too_large(path, f"{MAX_BYTES >> 30} GB, unpacked")
-            table: pd.DataFrame = file.read(columns).to_pandas(self_destruct=True)
+            cells = file.read(columns)
+        # Arrow's own pool would keep gigabytes that it no longer uses, for the whole analysis.
+        pa.default_memory_pool().release_unused()
+        table: pd.DataFrame = cells.to_pandas(pa.system_memory_pool(), self_destruct=True)
+        del cells
+        pa.default_memory_pool().release_unused()
     except InputError:
         raise
     except _DAMAGE as error:
