@@ -30,7 +30,7 @@ class Counting(Runner):
 
 # These are quick, and are done again.
 AROUND_THE_WORK = {
-    "Training", "Weighing analytes", "Ranking features", "Preparing", "Finding stand-ins",
+    "Training", "Ranking features", "Preparing", "Finding stand-ins",
     "Finding axes", "Finding tissue", "Summarising",
 }  # fmt: skip
 NAMES = (
