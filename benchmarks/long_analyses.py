@@ -1,5 +1,7 @@
 """Every analysis that uses the runner, on small planted data, as a function of the runner."""
 
+import io
+import pickle
 from dataclasses import fields
 
 import numpy as np
@@ -76,3 +78,27 @@ def analyses(seed, scratch):
 def content(result):
     """A digest of every bit of each field."""
     return {field.name: digest(getattr(result, field.name)) for field in fields(result)}
+
+
+class _NumbersApart(pickle.Pickler):
+    def __init__(self, result):
+        self.rest, self.numbers = io.BytesIO(), [np.zeros(1)]
+        super().__init__(self.rest)
+        self.fast = True  # equal parts need not be one object
+        self.dump(result)
+
+    def persistent_id(self, part):
+        if not isinstance(part, float | np.ndarray | np.floating):
+            return None
+        if np.asarray(part).dtype.kind != "f":
+            return digest(part)
+        self.numbers.append(np.ravel(part))
+        return str(np.shape(part))
+
+
+def agree(first, second):
+    """Equal but for rounding, which depends on the kernels that a process has loaded before."""
+    one, two = _NumbersApart(first), _NumbersApart(second)
+    return one.rest.getvalue() == two.rest.getvalue() and np.allclose(
+        np.concatenate(one.numbers), np.concatenate(two.numbers), 1e-9, 1e-12, equal_nan=True
+    )

@@ -22,7 +22,7 @@ import pandas as pd
 import moltwin as mt
 from benchmarks.common import seeded_parser, show, write_cohort
 from benchmarks.local_cluster import loopback_cluster
-from benchmarks.long_analyses import analyses, content
+from benchmarks.long_analyses import agree, analyses, content
 from moltwin.tasks import Cancelled, Task
 
 SEARCH = {"paper": True, "analytes": "clinical,rna,plasma_protein,lipid"}
@@ -120,7 +120,7 @@ def more_workers(seed):
         "Two workers": f"{paired:.1f} s",
         "Ratio (target: at least 1.8)": f"{alone / paired:.2f}",
         "CPU seconds of one, and of two": f"{cpu[0]:.1f}, {cpu[1]:.1f}",
-        "Same result": content(one) == content(two),
+        "Same result": agree(one, two),
     }
     show("The paper's search of 15 combinations", pd.Series(rows, name="measured").to_frame())
 
@@ -145,16 +145,19 @@ def more_workers(seed):
 
 
 def on_a_cluster(seed, scratch):
-    rows, runs = {}, analyses(seed, scratch)
+    runs = analyses(seed, scratch)
     with loopback_cluster(2) as cluster:
-        for name, run in runs.items():
-            local = content(run(mt.Runner(1)))
-            rows[name] = content(run(mt.Runner(scheduler=cluster.address))) == local
+        pairs = {
+            name: (run(mt.Runner(1)), run(mt.Runner(scheduler=cluster.address)))
+            for name, run in runs.items()
+        }
         killer = KillMidway(cluster)
         hurt = runs["search"](mt.Runner(progress=killer, scheduler=cluster.address))
-        same = content(hurt) == content(runs["search"](mt.Runner(1)))
-        rows["search, with a worker killed midway"] = killer.killed and same
-    table = pd.Series(rows, name="equal, bit for bit (target: all)").to_frame()
+        assert killer.killed
+    pairs["search, with a worker killed midway"] = pairs["search"][0], hurt
+    rows = {name: (agree(a, b), content(a) == content(b)) for name, (a, b) in pairs.items()}
+    columns = ["equal to 9 digits (target: all)", "bit for bit"]
+    table = pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("analysis")
     show("A scheduler and two worker processes against the local run", table)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import moltwin as mt
 from benchmarks.local_cluster import loopback_cluster
-from benchmarks.long_analyses import analyses, content
+from benchmarks.long_analyses import agree, analyses
 from benchmarks.scaling import KillMidway, results_in
 from moltwin import errors
 from moltwin.tasks import Cancelled, Runner, WorkerError
@@ -61,7 +61,7 @@ def test_no_port_is_opened(cluster):
 @pytest.mark.parametrize("name", ["panel", "subtypes", "slides"])
 def test_results_equal_the_local_ones(cluster, name, tmp_path):
     run = analyses(0, tmp_path)[name]
-    assert content(run(Runner(scheduler=cluster.address))) == content(run(Runner(1)))
+    assert agree(run(Runner(scheduler=cluster.address)), run(Runner(1)))
 
 
 def test_a_result_that_is_slow_to_fetch_arrives(cluster, monkeypatch):
@@ -107,7 +107,7 @@ def test_a_killed_worker_loses_nothing_and_no_workers_is_an_error(cluster, tmp_p
     run, killer = analyses(0, tmp_path)["search"], KillMidway(cluster)
     hurt = run(Runner(progress=killer, scheduler=cluster.address))
     assert killer.killed
-    assert content(hurt) == content(run(Runner(1)))
+    assert agree(hurt, run(Runner(1)))
 
     cluster.kill_worker()
     while cluster.client.nthreads():
