@@ -124,7 +124,7 @@ def _columns(text, rng):
 def _places(value):
     for key in value if isinstance(value, dict) else range(min(len(value), 2)):
         yield value, key
-        if isinstance(value[key], dict | list) and key != "details":  # which only reports read
+        if isinstance(value[key], dict | list):
             yield from _places(value[key])
 
 

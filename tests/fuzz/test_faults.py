@@ -16,14 +16,20 @@ import pytest
 import moltwin as mt
 from moltwin.benefit.default.parts import Blend, Screened
 from moltwin.benefit.lasso import Linear
+from moltwin.benefit.measure import is_welcome
 from moltwin.cohort import cells
 from moltwin.cohort.lipid_names import parse_lipid
 from moltwin.cohort.roles import is_outcome_name
 from moltwin.errors import LONGEST_MESSAGE
+from moltwin.prognosis.patient_keys import distinctive
 from moltwin.readers.formats import fusions, geo, vcf
+from moltwin.report.model_card import card_facts
+from moltwin.report.subtypes import describe_subtype_model
+from moltwin.report.verdict import describe_model
 from moltwin.slides.annotations import read_regions
 from moltwin.storage import archive
 from moltwin.storage.tables import to_csv
+from moltwin.twins.typed import pairs_of
 from tests.fuzz import corpus, models
 from tests.fuzz.corpus import FORMATS, ODS, XLSX, Target
 from tests.fuzz.harness import write
@@ -189,7 +195,7 @@ def _rna(fields):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda f: f["details"]["mapping"].update(landmark="x"), "landmark"),
+        (lambda f: f["details"]["mapping"].update(landmark="x"), "details"),
         (lambda f: f["rule"]["fields"].update(usual_doubt=float("nan")), "number"),
         (lambda f: f["totals"]["mapping"]["lipid"]["fields"].update(species=[]), "lipid totals"),
         (lambda f: _forms(f)["stages"].extend(_forms(f)["texts"]), "column forms"),
@@ -207,6 +213,52 @@ def test_models_that_could_not_predict_do_not_load(model, tmp_path, spoil, cause
     (tmp_path / "a.mtw").write_bytes(zipped(model | {"manifest.json": json.dumps(manifest)}))
     with pytest.raises(mt.InputError, match=f"inconsistent {cause}"):
         mt.load(tmp_path / "a.mtw")
+
+
+def _damaged(details):
+    """Each way to lose one entry, or to put another kind of value in its place."""
+    entries = details.items() if isinstance(details, dict) else enumerate(details)
+    for key, value in entries:
+        inner = _damaged(value) if isinstance(value, dict | list) else ()
+        for other in (None, "x", [], *inner):
+            changed = details.copy()
+            changed[key] = other
+            yield changed
+        changed = details.copy()
+        del changed[key]
+        yield changed
+
+
+def _card(model):
+    facts = card_facts(model, [])
+    parts = ("verdict", "flow", "candidates", "missing", "building", "software", "limits")
+    return [describe_model(model), *(getattr(facts, part) for part in parts)]
+
+
+@pytest.mark.parametrize(
+    ("name", "describe"), [("fusion", _card), ("subtypes", describe_subtype_model)]
+)
+def test_a_model_with_damaged_details_is_refused_or_can_be_described(name, describe):
+    model, refused = models.MODELS[name](), 0
+    model.check()
+    for details in _damaged(model.details):
+        damaged = replace(model, details=details)
+        try:
+            damaged.check()
+        except (ValueError, KeyError, TypeError):  # which the loader words
+            refused += 1
+        else:
+            assert describe(damaged)
+    assert refused >= 2 * len(model.details)
+
+
+def test_vast_ids_values_and_names_do_not_stall_their_patterns():
+    assert distinctive(["1" * 300_000 + "a", "12a3bc45d6", "12a3b4"]).tolist() == [False, True, False]
+    assert is_welcome("free_" * 50_000 + "time") is True
+    assert is_welcome("disease_free_survival_status") is False
+    for filler in ", ":
+        with pytest.raises(mt.InputError, match="not one name=value"):
+            pairs_of([f"note={filler * 300_000}<x age=61"])
 
 
 @pytest.mark.parametrize("columns", [[[0], [1]], [0, 99]])

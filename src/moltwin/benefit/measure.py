@@ -27,7 +27,7 @@ _UNWELCOME = re.compile(
     r"|toxicity|adverse|complications?|pain|event)(_|$)"
 )
 _DENIED = re.compile(r"(?:^|_)(?:no|non|not|without|0|false)(?=_|$)")
-_FREE_OF = re.compile(r"(free|survival)_(\w+_)?(event|status)")  # where 1 marks the event
+_FREE_OF = re.compile(r"(free|survival)_(\w{1,200}_)?(event|status)")  # where 1 marks the event
 _A_WAIT = re.compile(r"(^|_)(time|days|weeks|months|years)_(to|until)_")
 _INSTANT = 1e-6
 

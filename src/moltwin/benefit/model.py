@@ -19,7 +19,7 @@ from moltwin.cohort import Cohort
 from moltwin.explanations.analysis import patient_ids
 from moltwin.prognosis.training_record import TrainingRecord
 from moltwin.storage.archive import Saveable
-from moltwin.storage.objects import require, storable
+from moltwin.storage.objects import conforms, require, storable
 from moltwin.tasks import Runner
 
 _log = logging.getLogger(__name__)
@@ -62,6 +62,9 @@ class BenefitModel(Saveable):
     def check(self) -> None:
         width = len(self.covariates.columns)
         require(self.overlap.width == width, "covariates")
+        require(
+            conforms([self.details["patients"], self.details["simulated"]], list[int]), "details"
+        )
         require(np.isfinite(self.rule.benefit(np.zeros((1, width)))).all(), "rule")
         self.rule.interval(np.zeros((1, width)))  # which reads the parts that have no weight too
 

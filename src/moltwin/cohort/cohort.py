@@ -60,7 +60,7 @@ class Cohort:
         source: str = "the clinical table",
         simulated: bool = False,
     ) -> None:
-        self.source, self.simulated = source, simulated
+        self.source, self.simulated = source, bool(simulated)
         self.derived: Mapping[str, Derivation] = {}
         self.question = overridden({}, question or {})
         self.notes, self.omissions = tuple(notes), tuple(omissions)

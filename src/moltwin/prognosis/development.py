@@ -1,44 +1,23 @@
 """How a model was made, as counts and settings for its card. Nothing here names a patient."""
 
 from dataclasses import asdict
-from typing import Any, TypedDict
+from typing import Any, cast
 
 import numpy as np
 
 from moltwin.arrays import Mask
 from moltwin.cohort import Horizon, Study, Survival
+from moltwin.prognosis.details import Estimation, Limits
 from moltwin.prognosis.performance import Performance
 from moltwin.prognosis.problem import Problem
 from moltwin.stats.kaplan_meier import kaplan_meier
-
-
-class Estimation(TypedDict, total=False):
-    """What was tried, and how its performance was estimated.
-
-    Keys
-    ----
-    cv, nested_cv
-        The names of the resampling plans. The second is that around a whole selection.
-    selection
-        What was chosen, in words, if not the best of `models` on `combinations` of analytes.
-    clinical, over_clinical
-        Intervals by metric: of clinical data alone, and of the paired gain over them.
-    """
-
-    cv: str
-    nested_cv: str
-    models: list[str]
-    combinations: int
-    selection: str
-    clinical: dict[str, dict[str, float]]
-    over_clinical: dict[str, dict[str, float]]
 
 
 def nested_estimation(plan: str, performance: Performance, selection: str = "") -> Estimation:
     estimation: Estimation = {"nested_cv": plan, "selection": selection}
     if clinical := performance.baselines.get("clinical"):
         estimation["clinical"], estimation["over_clinical"] = (
-            {name: asdict(value) for name, value in own.items() if np.isfinite(value.estimate)}
+            {name: cast(Limits, asdict(v)) for name, v in own.items() if np.isfinite(v.estimate)}
             for own in (clinical.metrics, clinical.difference)
         )
     return estimation
@@ -56,12 +35,11 @@ def development(study: Study, problem: Problem, used: Mask) -> dict[str, Any]:
         "follow_up_months": follow_up,
         "analytes": {name: _offered(problem, name) for name in study.analytes},
         "excluded_columns": list(study.predictors.excluded),
-        "complete_cases": problem.complete_cases,
+        "complete_cases": bool(problem.complete_cases),
     }
 
 
 def _offered(problem: Problem, name: str) -> dict[str, Any]:
-    """`gaps` is the share of empty cells among those who had the assay."""
     present, gaps = problem.present[name], None
     if (readings := problem.readings.get(name)) and present.any():
         empty = sum(map(np.isnan, readings.numbers)) + sum(t == "" for t in readings.texts.values())

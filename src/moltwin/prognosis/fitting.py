@@ -12,7 +12,7 @@ from moltwin.errors import InputError
 from moltwin.models.registry import DEFAULT_MODELS, choose_models, kinds_named
 from moltwin.models.rules import DetachedRule
 from moltwin.prepare.preparation import AnalyteInput
-from moltwin.prognosis.development import Estimation
+from moltwin.prognosis.details import Estimation
 from moltwin.prognosis.grid import Assessment, Grid
 from moltwin.prognosis.importance import analyte_shares, train, whole_cohort
 from moltwin.prognosis.locking import detached, locked

@@ -13,7 +13,8 @@ from moltwin.models.rules import DetachedRule
 from moltwin.models.survival.curves import Curves
 from moltwin.prepare.account import Account
 from moltwin.prepare.preparation import AnalyteInput
-from moltwin.prognosis.development import Estimation, development
+from moltwin.prognosis.details import Estimation
+from moltwin.prognosis.development import development
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.problem import BASELINE, Fold, Problem
 from moltwin.prognosis.selection import Candidate

@@ -22,6 +22,7 @@ from moltwin.models.rules import DetachedRule, doubt_of
 from moltwin.models.survival.curves import Curves
 from moltwin.prepare.expected import Expected
 from moltwin.prepare.preparation import AnalyteInput
+from moltwin.prognosis.details import check_details
 from moltwin.prognosis.forecasts import USUAL_MONTHS
 from moltwin.prognosis.new_patients import (
     batches_of,
@@ -81,7 +82,7 @@ class Model(Saveable):
         require(np.array_equal(self.rule.columns, np.arange(width)), "number of features")
         sources = {source for name, a in self.inputs.items() for source in columns_needed(name, a)}
         require(self.totals.keys() <= sources, "lipid totals")
-        require(isinstance(self.details.get("landmark"), int | float | None), "landmark")
+        check_details(self.details)
 
     def __repr__(self) -> str:
         return f"Model({self.name} on {'+'.join(self.inputs) or 'no features'}: {self.predicts})"

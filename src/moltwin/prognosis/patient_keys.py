@@ -15,7 +15,7 @@ from moltwin.cohort.pooling import COHORT
 from moltwin.errors import InputError
 
 _REGISTERED = re.compile(r"(tcga|target|icgc|gsm|c3[ln]|sam[nde]a?|[sed]r[rsx]|egan)\w*\d")
-_SCRAMBLED = re.compile(r"(\d+[a-z]+){3}\d")
+_SCRAMBLED = re.compile(r"\d[a-z]+(\d+[a-z]+){2}\d")
 _NUMBERED = re.compile(r"(.*?)(\d{5,18})")
 _NEIGHBOURS = 50  # numbers closer than this were probably counted out
 

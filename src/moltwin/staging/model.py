@@ -20,7 +20,7 @@ from moltwin.staging.columns import Columns
 from moltwin.staging.merging import SHAPE
 from moltwin.staging.mor import Mor
 from moltwin.storage.archive import Saveable, read_archive
-from moltwin.storage.objects import require, storable
+from moltwin.storage.objects import conforms, require, storable
 
 _log = logging.getLogger(__name__)
 
@@ -61,6 +61,7 @@ class StagingModel(Saveable):
     def check(self) -> None:
         require(self.stages.shape == SHAPE and self.stages.min() == 1, "table of stages")
         require(all((np.diff(self.stages, axis=k) >= 0).all() for k in range(3)), "order of stages")
+        require(conforms([self.details["patients"], self.details["events"]], list[int]), "details")
 
     def __repr__(self) -> str:
         return f"StagingModel({self.n_stages} stages from {', '.join(['T', 'N', *self.features])})"

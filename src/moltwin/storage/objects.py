@@ -4,7 +4,7 @@ import dataclasses
 import types
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints, is_typeddict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,25 +76,33 @@ def decode(value: Any, read_array: Callable[[int], NDArray[Any]]) -> Any:
     fields = {name: decode(item, read_array) for name, item in value["fields"].items()}
     hints = _hints(cls)
     for name, field in fields.items():
-        require(_conforms(field, hints[name]), f"type of {name}")
+        require(conforms(field, hints[name]), f"type of {name}")
     restored = cls(**fields)
     if hasattr(restored, "check"):
         restored.check()
     return restored
 
 
-def _conforms(value: Any, hint: Any) -> bool:
+def conforms(value: Any, hint: Any) -> bool:
+    """Whether a decoded value is of this type. A `TypedDict` allows no other keys."""
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is np.ndarray:
         wanted = get_args(arguments[1])[0]
         typed = isinstance(value, np.ndarray) and value.dtype == wanted
         return typed and bool(np.isfinite(value).all())
     if origin is list:
-        return isinstance(value, list) and all(_conforms(item, arguments[0]) for item in value)
+        return isinstance(value, list) and all(conforms(item, arguments[0]) for item in value)
     if origin is dict:
-        return isinstance(value, dict) and all(_conforms(v, arguments[1]) for v in value.values())
+        return isinstance(value, dict) and all(conforms(v, arguments[1]) for v in value.values())
+    if origin is tuple:  # stored as a list
+        sized = isinstance(value, list) and len(value) == len(arguments)
+        return sized and all(map(conforms, value, arguments))
+    if is_typeddict(hint):
+        hints = _hints(hint)
+        keyed = isinstance(value, dict) and hint.__required_keys__ <= value.keys() <= hints.keys()
+        return keyed and all(conforms(item, hints[key]) for key, item in value.items())
     if origin is types.UnionType:
-        return any(_conforms(value, option) for option in arguments)
+        return any(conforms(value, option) for option in arguments)
     if getattr(hint, "_is_protocol", False):
         members = {name for name in dir(hint) if not name.startswith("_")}
         return type(value) in _NAMES and members.issubset(dir(value))

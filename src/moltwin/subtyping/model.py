@@ -18,9 +18,10 @@ from moltwin.errors import InputError, some
 from moltwin.prepare.expected import Expected
 from moltwin.prognosis.new_patients import source_tables, with_columns
 from moltwin.storage.archive import Saveable
-from moltwin.storage.objects import require, storable
+from moltwin.storage.objects import conforms, require, storable
 from moltwin.subtyping.centroids import Centroids
 from moltwin.subtyping.scales import AsTrained, Ranked
+from moltwin.subtyping.settings import METHODS
 
 _log = logging.getLogger(__name__)
 
@@ -94,6 +95,9 @@ class SubtypeModel(Saveable):
 
     def check(self) -> None:
         require(self.k >= 1 and bool(self.inputs) == (self.k > 1), "number of subtypes")
+        accuracy = self.details.get("held_out_accuracy")
+        require(self.details["method"] in METHODS, "details")
+        require(conforms(accuracy, float if self.inputs else type(None)), "details")
         for own in self.inputs.values():
             require(len(own.centroids.centres) == self.k, "number of subtypes")
 
