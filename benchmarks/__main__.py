@@ -1,10 +1,13 @@
 """Time and peak memory of every command, through each interface and at each size.
 
-    python -m benchmarks [COMMAND ...] [--sizes ...] [--interfaces ...] [--no-peers] [--seed N]
+    python -m benchmarks [COMMAND ...] [--sizes ...] [--interfaces ...] [--brief] [--seed N]
     python -m benchmarks --targets [NAME ...] [--seed N]
 
 COMMAND is the start of a row's name, such as search, twin or "slides nuclei". With --targets it
 runs, in turn, the benchmarks that hold each feature to its targets. The seed is fresh by default.
+
+Memory is summed over a process and its workers. A peer's ratio is in CPU time on one thread, for
+the part of the work that the peer also does, at the size that the feature's own benchmark uses.
 """
 
 import secrets
@@ -62,12 +65,13 @@ def run_table(bench, rows, options):
         return f"{seconds:.{2 if seconds < 1 else 1}f} s, {used.peak / 1e6:,.0f} MB"
 
     for interface in options.interfaces:
-        spent = dict.fromkeys([*options.sizes, *["peers"] * peers], 0.0)
+        sizes = ["usual"] if options.brief and interface != "command" else options.sizes
+        spent = dict.fromkeys([*sizes, *["peers"] * peers], 0.0)
         title = f"{INTERFACES[interface]}: {'CPU' if options.cpu else 'wall'} time and peak memory"
-        headings = [SIZES[size].heading for size in options.sizes]
+        headings = [SIZES[size].heading for size in sizes]
         show_header(title, ["Command", "Usual size", *headings, *["Fastest peer"] * peers])
         for row in (row for row in rows if row.offers(interface)):
-            cells = [cell(size, usage, size) for size in options.sizes]
+            cells = [cell(size, usage, size) for size in sizes]
             cells += [cell("peers", bench.race, row)] if peers else []
             show_row([row.label, row.growth.usual, *cells])
         costs = ", ".join(f"{place} {seconds:.0f} s" for place, seconds in spent.items())
@@ -82,6 +86,7 @@ def main(arguments=None):
     parser.add_argument("--without", nargs="+", default=(), metavar="COMMAND")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=list(INTERFACES))
+    parser.add_argument("--brief", action="store_true", help="one size for Python and the web")
     parser.add_argument("--no-peers", dest="peers", action="store_false")
     parser.add_argument("--cpu", action="store_true", help="CPU time, as suits a busy machine")
     parser.add_argument("--targets", nargs="*", choices=TARGETS, metavar="NAME")
