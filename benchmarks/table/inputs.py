@@ -5,6 +5,7 @@ import shutil
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,9 @@ class Inputs:
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
             own = Inputs(self.root, path.parent.name, self.seed)
-            MAKERS[name](path, own, np.random.default_rng(self.seed))
+            with TemporaryDirectory(dir=self.root) as folder:  # a failure must leave no part
+                MAKERS[name](Path(folder, name), own, np.random.default_rng(self.seed))
+                Path(folder, name).rename(path)
         return path
 
 
