@@ -66,8 +66,8 @@ class Matrix:
         self.centre = np.zeros(len(values)) if centre is None else centre
         self.spread = np.ones(len(values)) if spread is None else spread
         self._fill, self._memo, self._recent = fill, Memo(), Memo()
-        for block in range(len(self.blocks)):
-            if fill:
+        if fill:
+            for block in range(len(self.blocks)):
                 fill(block, self._values_of(block))
 
     def _values_of(self, block: int) -> Singles:
