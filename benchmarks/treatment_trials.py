@@ -33,10 +33,13 @@ def tell(title, result, *covariates):
 
 def trials(seed):
     options = {"arm": "treatment", "seed": seed}
-    oak = mt.treatment(read("oak"), randomised=True, **options)
-    tell("OAK: is PD-L1 a modifier?", oak, "pdl1_high", "pdl1_any")
-    poplar = mt.validate(oak.model, read("poplar"), randomised=True, impute_absent=True, seed=seed)
-    tell("OAK's model in POPLAR", poplar)
+    for analytes in ("clinical,mutations", "clinical"):
+        oak = mt.treatment(read("oak"), randomised=True, analytes=analytes, **options)
+        tell(f"OAK, {analytes}: is PD-L1 a modifier?", oak, "pdl1_high", "pdl1_any")
+        held = mt.validate(
+            oak.model, read("poplar"), randomised=True, impute_absent=True, seed=seed
+        )
+        tell("That model in POPLAR", held)
     options["time_unit"] = "days"
     tell("GBSG: is ER a modifier?", mt.treatment(read("gbsg"), **options), "er")
     tell("Rotterdam: does harm turn into benefit?", mt.treatment(read("rotterdam"), **options))
