@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import moltwin as mt
 from moltwin.twins import database
 from moltwin.twins.samples import packed, unpacked
+from tests.conftest import cohort_of, planted_tables
 
 
 def connected(store):
@@ -53,11 +54,70 @@ def test_a_repeated_import_adds_nothing_and_undoes_no_correction(filled, everyon
 def test_an_updated_file_keeps_corrections_unless_it_changes_that_value(store):
     table = pd.DataFrame({"age": [5, 6], "weight": [70, 80]}, ["A", "B"])
     store.import_cohort(table)
-    for patient in "AB":
-        store.add(patient, "age=50", date="baseline")
-    assert "'A'" in store.import_cohort(table.assign(age=[5, 66], weight=[71, 81])).notes[0]
+    store.add("A", "age=50", date="2024-01-01", time_zero="2024-01-01")
+    store.add("B", "age=50", date="baseline")
+    updated = table.assign(age=[5, 66], weight=[71, 81])
+    assert "'A'" in store.import_cohort(updated, same_patients=True).notes[0]
     assert store.show("A").clinical == {"age": 50, "weight": 71}
     assert store.show("B").clinical == {"age": 66, "weight": 81}
+
+
+def test_another_cohort_with_the_same_ids_is_joined_only_if_asked(filled, everyone):
+    other, before = cohort_of(planted_tables(30, seed=1)), filled.export("P003")
+    with pytest.raises(mt.InputError, match=r"'P000'.*--same-patients"):
+        filled.import_cohort(other)
+    assert filled.export("P003") == before
+    table = everyone.clinical.copy()
+    table.loc["P003", "age"] = 33
+    assert filled.import_cohort(table).patients == 1
+    assert filled.import_cohort(other, same_patients=True).patients == 30
+
+
+def test_a_result_from_time_zero_has_that_date(store):
+    store.add("A", "ca19_9=900", date="2024-02-20", time_zero="2024-03-12")
+    store.add("A", "age=76", date="2024-03-12")
+    store.add("A", ["age=67", "ca19_9=40"], date="baseline")
+    assert store.show("A").clinical == {"ca19_9": 40, "age": 67}
+    assert store.show("A", "2024-03-01").clinical == {"ca19_9": 900}
+    store.add("A", "age=76", date="2024-03-12")
+    assert store.show("A").clinical["age"] == 76
+
+
+def test_a_models_name_has_no_case_and_only_the_one_in_use_is_unloaded(filled, training):
+    assert filled.load_model(mt.fit(training, analytes="clinical"), "OS")["version"] == 2
+    with pytest.raises(mt.InputError, match="not in use"):
+        filled.unload_model("os@1")
+    assert [own.version for own in filled.predict("P015", models="Os").predictions] == [2]
+
+
+def test_others_write_while_a_model_is_indexed(store, everyone, model, monkeypatch):
+    store.import_cohort(everyone)
+    shelve = store._database.writing
+
+    def after_others():
+        other = mt.TwinStore(store.workspace)
+        other.erase("P139")
+        other.add("New", "age=1")  # which takes the erased patient's row number
+        other.add("P020", time_zero="2010-01-01", died="2020-01-01")
+        return shelve()
+
+    monkeypatch.setattr(store._database, "writing", after_others)
+    store.load_model(model, "during")
+    mt.TwinStore(store.workspace).load_model(model, "after")
+    for month in (0, 100):
+        during, after = store.show("P015", month=month).risks
+        assert during.similar == after.similar
+    assert store.show("P015", month=0).risks[0].similar.among == 138
+
+
+def test_a_name_that_no_model_reads_is_pointed_out(store, model, everyone):
+    store.add("A", ["agee=60", "sex=F"])
+    store.load_model(model)
+    assert "No model reads 'agee'. If it means 'age'" in store.show("A").notes[-1]
+    genes = everyone.table("rna").loc[["P001"]].set_axis(["A"])
+    assert not store.add("A", table=genes, analyte="rna").notes
+    assert "stored as expr" in store.add("A", table=genes, analyte="expr").notes[0]
+    assert "stored as rna" in store.add("A", table=genes.add_prefix("x"), analyte="rna").notes[0]
 
 
 def test_a_tables_own_date_stands(store):

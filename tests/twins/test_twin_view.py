@@ -137,6 +137,29 @@ def test_strangers_and_training_patients_are_flagged_and_nothing_is_logged(
     assert not caplog.records
 
 
+def test_a_lone_training_patient_is_pointed_out_by_predict_too(store, training):
+    store.load_model(mt.fit(training, analytes="clinical"))
+    for patient in ("P050", "P015"):
+        store.add(patient, "age=60")
+    assert "training cohort had this id" in store.predict("P050").predictions[0].notes[0]
+    assert not store.predict("P015").predictions[0].notes
+
+
+def test_to_be_alive_is_not_to_be_free_of_a_relapse(store):
+    table = planted_tables()["clinical"].rename(columns=lambda c: c.replace("os_", "pfs_"))
+    table = table.assign(os_months=table["pfs_months"] + 5, os_event=0)
+    model = mt.fit(cohort := mt.Cohort(table), time="pfs_months", event="pfs_event")
+    store.load_model(model)
+    store.import_cohort(cohort)
+    relapsed = table.query("pfs_event == 1 and pfs_months > 2").index[0]
+    own = store.predict(relapsed).predictions[0]
+    assert (own.since, "The event happened" in own.notes[-1]) == (0, True)
+    assert own.headline.estimate == pytest.approx(model.predict(cohort)["survival_12m"][relapsed])
+    assert store.predict(relapsed, month=2).predictions[0].since == 2
+    free = table.query("pfs_event == 0").index[0]
+    assert "assumed free" in " ".join(store.predict(free).predictions[0].notes)
+
+
 def test_one_gene_does_not_stand_for_its_assay(filled):
     filled.add("A", ["age=60", "gene0=3"])
     own = filled.predict("A").predictions[0]
@@ -183,6 +206,12 @@ def test_stage_subtype_staging_and_benefit(store):
     assert twin.stage["ajcc8"] == expected["staging"]["ajcc8"]
     assert benefit["benefit"] == pytest.approx(expected["benefit"]["benefit"])
     assert "drug better" in twin_page(twin)
+    assert "training cohort" in twin.assigned[2].notes[-1]
+    assert not twin.assigned[2].flags
+    assert "'age': far outside" in store.show("P001", what_if="age=410").assigned[2].notes[-1]
+    store.add("P001", ["age=410", "sex=xyz"])
+    assert len(store.show("P001").assigned[2].flags) == 2
+    assert "unlike the training cohort of benefit" in twin_page(store.show("P001"))
 
     store.add("A", report=REPORT)
     twin = store.show("A")

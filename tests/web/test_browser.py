@@ -1,5 +1,6 @@
 import zipfile
 
+import pypdfium2
 from playwright.sync_api import expect
 
 from tests.conftest import write_folder
@@ -69,6 +70,7 @@ def test_from_upload_to_report_to_twin_to_a_new_measurement(page, server, tables
     page.get_by_role("link", name="Printable page").click()
     page.wait_for_url("**/twin.html?*")
     assert chance(page) == first
+    assert len(pypdfium2.PdfDocument(page.pdf())) == 1
     assert not server.log.read_text()
 
     page.goto("/")

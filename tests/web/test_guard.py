@@ -42,8 +42,8 @@ def test_ways_of_giving_the_token(stranger, how, status):
 
 
 def test_the_link_is_exchanged_for_a_cookie_of_this_port(stranger):
-    answer = stranger.get(f"/jobs?token={TOKEN}")
-    assert (answer.status_code, answer.headers["location"]) == (303, "/jobs")
+    answer = stranger.get(f"/jobs?token={TOKEN}&a=b")
+    assert (answer.status_code, answer.headers["location"]) == (303, "/jobs?a=b")
     cookie = answer.headers["set-cookie"]
     assert cookie.startswith("moltwin-8765=")
     assert "HttpOnly" in cookie

@@ -94,11 +94,16 @@ def test_a_run_survives_cancelling_and_the_death_of_the_server(server, tables, c
 
     others = {n: t.rename(lambda p: f"Q{p}") for n, t in planted_tables(seed=1).items()}
     elsewhere = upload(client, as_files(others), name="Elsewhere").json()["id"]
-    validation = start(client, elsewhere, "validate", model=job).json()["id"]
+    file = client.get(f"/api/jobs/{job}/files/model.mtw").content
     client.delete(f"/api/jobs/{job}")
+    assert upload(client, {"model.mtw": file}, "/api/models/files").json()["name"] == "risk"
+    assert "In use: risk" in client.get(f"/cohorts/{elsewhere}/runs/validate").text
+    validation = start(client, elsewhere, "validate", model="risk").json()["id"]
     assert ended(client, validation)["state"] == "done"
     summary = client.get(f"/api/jobs/{validation}/files/summary.json").json()
     assert summary["c_index"]["low"] > 0.6
+    (shown,) = client.get("/api/models").json()[0]["performance"]["validations"]
+    assert shown["score"] == summary["c_index"]
 
     failed = ended(client, start(client, id_, where="patient_id == 'Ada-Patient'").json()["id"])
     assert "no patient has patient_id" in failed["error"]

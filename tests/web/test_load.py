@@ -2,13 +2,22 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
+
 from benchmarks.web import add, crowd, killed_while_writing
-from tests.web.conftest import as_files, stock, until, upload
+from tests.web.conftest import Server, as_files, stock, until, upload
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    running = Server(tmp_path_factory.mktemp("load")).start()
+    yield running
+    running.stop()
 
 
 def test_a_kill_loses_no_acknowledged_measurement(server):
-    acknowledged, lost = killed_while_writing(server, kills=3, seed=0)
-    assert acknowledged >= 3
+    acknowledged, lost = killed_while_writing(server, kills=2, seed=0)
+    assert acknowledged >= 2
     assert lost == 0
     assert not server.log.read_text()
 

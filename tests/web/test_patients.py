@@ -150,7 +150,7 @@ def test_one_click_uses_a_model_with_its_validations_and_cohort(app, client, coh
 
 
 def test_two_cohorts_with_the_same_ids_are_not_mixed_unasked(app, client, store, model_file):
-    other = upload(client, as_files(planted_tables(seed=1))).json()["id"]
+    other = upload(client, as_files(planted_tables(seed=1)), name="imported").json()["id"]
     before, job = risk(client), finished(app, other, {"model.mtw": model_file.read_bytes()})
     assert client.post("/api/patients/import", json={"cohort": other}).status_code == 409
     assert "was not imported" in client.post("/api/models", json={"job": job}).json()["notes"][0]

@@ -144,14 +144,18 @@ def import_cohort(
     analyte: Annotated[str | None, option("NAME", "The one table to take, or its name.")] = None,
     reports: Annotated[list[Path] | None, option("PATH", "Their pathology reports.")] = None,
     reference: Annotated[bool, Option(help="Let them be shown as similar patients.")] = True,
+    same_patients: Annotated[
+        bool, Option("--same-patients", help="Stored patients with these ids are the same people.")
+    ] = False,
     workspace: Workspace = WORKSPACE,
     as_json: AsJson = False,
     **shared: Any,
 ) -> None:
     """Store a whole cohort, with its overall survival. Repeating it adds nothing twice."""
     given = mt.read(cohort)
+    shared |= {"reference": reference, "same_patients": same_patients}
     receipt = mt.TwinStore(workspace).import_cohort(
-        given, analyte=analyte, date=date, reports=reports, reference=reference, **shared
+        given, analyte=analyte, date=date, reports=reports, **shared
     )
     _acknowledge(receipt, as_json)
 
@@ -220,8 +224,11 @@ def load(
     model = mt.TwinStore(workspace).load_model(file, name, validations=validation or [])
     if as_json:
         return print_json(model)
-    said = f"Loaded {model['name']}@{model['version']}, which predicts {model['predicts']}."
-    return tell([said], model["notes"])
+    said = [f"Loaded {model['name']}@{model['version']}, which predicts {model['predicts']}."]
+    said += ["It takes the place of earlier versions. To use both, give it another --name."] * (
+        model["version"] > 1
+    )
+    return tell(said, model["notes"])
 
 
 @twin.command()

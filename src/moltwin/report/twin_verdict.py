@@ -61,6 +61,11 @@ def supposed(twin: Twin) -> str:
     return "; ".join(map(pairs, twin.what_if.values()))
 
 
+def only_if(own: Prediction, other: Prediction) -> list[str]:
+    """The flags and notes that a what-if brings."""
+    return [text for text in other.flags + other.notes if text not in own.flags + own.notes]
+
+
 def title(prediction: Prediction) -> str:
     if prediction.timed and prediction.overall:
         return "Overall survival"
@@ -94,6 +99,8 @@ def situation(twin: Twin) -> str:
         when = f" on {follow_up.died}" if follow_up.died else ""
         month = "" if follow_up.months is None else f" at month {follow_up.months:.1f}"
         return f"Died{when}{month}"
+    if moment.date and moment.date < (follow_up.time_zero or ""):
+        return f"On {moment.date}, before time zero"
     if not moment.months:
         return "At time zero" + (
             f", on {moment.date}" if moment.date and follow_up.time_zero else ""
@@ -121,7 +128,11 @@ def evidence(model: dict[str, Any]) -> list[str]:
         share = own["held_out_accuracy"]
         if share is None:
             return ["No subtypes were found, so everyone is given subtype 1."]
-        return [f"In cross-validation, it gave {share:.0%} of its patients their own cluster."]
+        forced = "Its cohort showed no distinct subtypes: these are cuts through a gradient."
+        return [
+            f"In cross-validation, it gave {share:.0%} of its patients their own cluster.",
+            *[forced] * (own["supported_k"] == 1),
+        ]
     if kind == "staging":
         verb = "added to" if own["adds_to_tnm"] else "was not shown to add anything to"
         return [f"In held-out patients, its morphology {verb} TNM."]
@@ -202,6 +213,7 @@ def twin_verdict(twin: Twin) -> list[str]:
         if view.what_if:
             other = view.what_if
             said.append(f"What if: {_chance(other.headline) if other.headline else other.problem}")
+            said += (f"What if: {text}" for text in only_if(own, other))
         if drivers := [f"{d.feature} {d.contribution:+.2f}" for d in view.drivers[:4]]:
             said.append(f"Largest drivers: {', '.join(drivers)}.")
         if view.history:
@@ -238,6 +250,7 @@ def _assigned(each: Assigned, model: dict[str, Any]) -> list[str]:
     said = [each.problem or " ".join(answer(each.kind, each.values, model)) + "."]
     if each.kind == "benefit" and each.values:
         said.append(advice(each.values, model))
+    said += (f"Unlike the training cohort: {flag}" for flag in each.flags)
     if each.what_if:
         said.append(f"What if: {' '.join(answer(each.kind, each.what_if, model))}.")
     heading = f"\nModel {each.model}@{each.version}: {model['predicts']}"

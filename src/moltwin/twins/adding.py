@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from moltwin.cohort import CLINICAL
-from moltwin.errors import InputError
+from moltwin.errors import InputError, some
 from moltwin.pathology.sources import MAX_CHARACTERS, read_reports
 from moltwin.twins import importing
 from moltwin.twins.journal import Draft, value_drafts
@@ -65,6 +65,18 @@ class Addition:
         drafts += importing.table_drafts(tables, {id_: self.date})
         self.drafts += (replace(draft, patient=self.patient) for draft in drafts)
         return None
+
+    def note_unread(self) -> None:
+        """A table under another name, or with other names for its genes, would change nothing."""
+        read = names_in(self.models)
+        for draft in self.drafts if self.models else []:
+            name = read.analyte(draft.name) if draft.sample else ""
+            if draft.sample and not read.spelt(name, draft.sample.layout.columns):
+                tables = [table for table, columns in read.columns.items() if columns]
+                self.notes.append(
+                    f"No loaded model reads any value of this table, stored as {name}. They read "
+                    f"{some(tables, 12)}: check its features' names, or give --analyte."
+                )
 
     def report(self, given: str | Path) -> None:
         reports = [("", given)] if isinstance(given, str) else list(self._own_reports(given))

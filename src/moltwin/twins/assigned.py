@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+import numpy as np
+
 from moltwin.benefit.model import BenefitModel
 from moltwin.cohort import CLINICAL, Cohort
 from moltwin.cohort.lipid_totals import with_lipid_totals
@@ -12,19 +14,25 @@ from moltwin.pathology.result import Extraction
 from moltwin.staging import ajcc, tnmor
 from moltwin.staging.model import StagingModel
 from moltwin.subtyping.model import SubtypeModel
-from moltwin.twins.reading import THIS_PATIENT, listed_in
+from moltwin.twins.prediction import far_from_training
+from moltwin.twins.reading import THIS_PATIENT, Block, listed_in
+from moltwin.twins.remarks import flags_and_notes, overheard
 from moltwin.twins.samples import Samples, cohort_of
 
-Said = tuple[dict[str, Any], list[str]]  # values and notes
+Said = tuple[dict[str, Any], list[str], list[str]]  # values, flags and notes
 
 
 def assign(model: object, samples: Samples, extraction: Extraction | None) -> Said:
-    if isinstance(model, StagingModel):
-        return _stage(model, samples, extraction)
-    if isinstance(model, SubtypeModel):
-        return _subtype(model, samples)
-    assert isinstance(model, BenefitModel)
-    return _benefit(model, samples)
+    with overheard() as heard:
+        if isinstance(model, StagingModel):
+            values, flags, notes = _stage(model, samples, extraction)
+        elif isinstance(model, SubtypeModel):
+            values, flags, notes = _subtype(model, samples)
+        else:
+            assert isinstance(model, BenefitModel)
+            values, flags, notes = _benefit(model, samples)
+    unseen, others = flags_and_notes(heard)
+    return values, flags + unseen, notes + others
 
 
 def _row(model: Any, cohort: Cohort, **options: bool) -> dict[str, Any]:
@@ -47,7 +55,7 @@ def _subtype(model: SubtypeModel, samples: Samples) -> Said:
     if row["subtype"] is None:
         raise InputError(f"The record has too little of {' or '.join(model.needs)} for a subtype.")
     chances = [row[f"subtype_{k + 1}"] for k in range(model.k)]
-    return {"subtype": row["subtype"], "confidence": row["confidence"], "chances": chances}, []
+    return {"subtype": row["subtype"], "confidence": row["confidence"], "chances": chances}, [], []
 
 
 def _stage(model: StagingModel, samples: Samples, extraction: Extraction | None) -> Said:
@@ -72,15 +80,16 @@ def _stage(model: StagingModel, samples: Samples, extraction: Extraction | None)
         mor = model.mor_of(findings)[0] if model.mor else None
     stages = [(low, high)[tnmor.MOR_CLASSES.index(mor)]] if mor else sorted({low, high})
     notes = [f"Mor needs {some(model.features)}, which are not all known."] * (len(stages) > 1)
-    return {"stages": stages, "of": model.n_stages, "mor": mor}, notes
+    return {"stages": stages, "of": model.n_stages, "mor": mor}, [], notes
 
 
 def _benefit(model: BenefitModel, samples: Samples) -> Said:
     """With most of the covariates unknown, the answer would not be this patient's."""
-    needs, lacking, named = model.needs, list[str](), list[str]()
+    needs, lacking, named, measured = model.needs, list[str](), list[str](), {}
     cohort = _cohort(needs, samples, *[CLINICAL] * bool(model.covariates.batch))
     for name, columns in needs.items():
         known = listed_in(samples[plain(name)], columns) if plain(name) in samples else {}
+        measured[name] = known
         lacking += (own := [column for column in columns if known.get(column) is None])
         named += own if known or name == CLINICAL else [name]
     total = sum(map(len, needs.values()))
@@ -88,6 +97,10 @@ def _benefit(model: BenefitModel, samples: Samples) -> Said:
     if 2 * len(lacking) > total:
         raise InputError(lack)
     row = _row(model, cohort, impute_absent=True)
-    return row, [f"{lack} They are filled in, which the interval does not allow for."] * bool(
-        lacking
-    )
+    (values,), present = model.covariates.read(cohort, impute_absent=True)
+    analytes, blocks = model.covariates.columns.get_level_values(0), {}
+    for name, has in present.items():
+        column = values[analytes == name, None].astype(np.float32)
+        blocks[name] = Block(column, has.repeat(len(column)), measured.get(name, {}))
+    filled = f"{lack} They are filled in, which the interval does not allow for."
+    return row, [*far_from_training(model.covariates.inputs, blocks)], [filled] * bool(lacking)

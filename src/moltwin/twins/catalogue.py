@@ -76,7 +76,7 @@ def described(session: Session, shelved: Shelved) -> dict[str, Any]:
             "performance": performance,
         }
     if isinstance(model, SubtypeModel):
-        performance = {"held_out_accuracy": details.get("held_out_accuracy")}
+        performance = {name: details.get(name) for name in ("held_out_accuracy", "supported_k")}
         own = {"predicts": f"one of {model.k} subtypes", "patients": sum(model.sizes)}
     elif isinstance(model, StagingModel):
         performance = {"adds_to_tnm": model.adds}

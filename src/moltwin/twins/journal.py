@@ -9,10 +9,13 @@ import numpy as np
 
 from moltwin.cohort import CLINICAL, Analyte
 from moltwin.cohort.names import plain
+from moltwin.errors import some
 from moltwin.twins.database import Session
-from moltwin.twins.record import VALUES, Entry, Record, find, read_records
+from moltwin.twins.record import FOLLOW_UP, VALUES, Entry, Record, SharedIds, find, read_records
 from moltwin.twins.samples import Layout, Sample, digest_of, samples_of
 from moltwin.twins.typed import one_row
+
+_MOSTLY = 2 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,8 @@ class Journal:
         self.entries: list[int] = []
         self.changed: dict[int, None] = {}
         self.new_patients = 0
+        self._namesakes: dict[int, str] = {}
+        self._already_stored: list[bool] = []
         self._patients: dict[str, int] = {}
         self._layouts: dict[bytes, int] = {}
 
@@ -62,7 +67,10 @@ class Journal:
         for draft in drafts:
             patient, digest = self._patient(draft.patient), draft.digest
             query = "SELECT 1 FROM entries WHERE patient = ? AND digest = ?"
-            if once and sql.execute(query, (patient, digest)).fetchone():
+            stored = once and sql.execute(query, (patient, digest)).fetchone() is not None
+            if patient in self._namesakes and draft.kind in (VALUES, FOLLOW_UP):
+                self._already_stored.append(stored)
+            if stored:
                 continue
             layout = self._layout(draft.sample.layout) if draft.sample else None
             about = (patient, revision, draft.kind, draft.name, draft.date, self.note)
@@ -73,12 +81,23 @@ class Journal:
             self.entries.append(added.lastrowid or 0)
             self.changed[patient] = None
 
+    def refuse_namesakes(self) -> None:
+        """Two hospitals may each have a P1. A repeated or updated import is mostly stored."""
+        if sum(self._already_stored) < _MOSTLY * len(self._already_stored):
+            raise SharedIds(
+                f"There are already patients with the ids {some(self._namesakes.values(), 3)}, "
+                "and other results. If they are the same people, import it with --same-patients. "
+                "If not, give these patients other ids."
+            )
+
     def _patient(self, name: str) -> int:
         if name not in self._patients:
             if (found := find(self.session, name)) is None:
                 query = "INSERT INTO patients VALUES (NULL, ?, ?)"
                 found = self.session.sql.execute(query, (name.casefold(), name)).lastrowid or 0
                 self.new_patients += 1
+            elif found not in self.changed:
+                self._namesakes[found] = name
             self._patients[name] = found
         return self._patients[name]
 
@@ -93,10 +112,13 @@ class Journal:
 
 def repeats(draft: Draft, record: Record | None) -> bool:
     """Whether it would change nothing, as when a form is sent twice."""
+    if record is None:
+        return False
     rivals = [
         entry
-        for entry in (record.standing(draft.kind) if record else [])
-        if entry.date == draft.date and (not draft.sample or entry.key == plain(draft.name))
+        for entry in record.standing(draft.kind)
+        if record.day(entry.date) == record.day(draft.date)
+        and (not draft.sample or entry.key == plain(draft.name))
     ]
     return any(
         Draft("", e.kind, e.name, e.date, e.text, e.sample).digest == draft.digest
@@ -112,11 +134,13 @@ def keep_corrections(journal: Journal) -> list[str]:
     session, patients = journal.session, []
     query = """SELECT DISTINCT patient FROM entries
         WHERE kind = ? AND patient IN (SELECT value FROM json_each(?))
-        GROUP BY patient, name, date HAVING count(*) > 2"""
+        GROUP BY patient, name HAVING count(*) > 2"""
     for (id_,) in session.sql.execute(query, (VALUES, json.dumps([*journal.changed]))).fetchall():
         (record,) = read_records(session, [id_])
         for new in (e for e in record.standing(VALUES) if e.revision == session.revision):
-            earlier = [e for e in record.standing(VALUES) if e.id < new.id and new.corrects(e)]
+            earlier = [
+                e for e in record.standing(VALUES) if e.id < new.id and record.corrects(new, e)
+            ]
             if kept := _undone(new, earlier):
                 row, dates = one_row(record.patient, new.name, kept), {record.patient: new.date}
                 drafts = value_drafts(new.name, row, dates, typed=True)

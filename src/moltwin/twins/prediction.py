@@ -8,6 +8,7 @@ import numpy as np
 from moltwin.cohort import CLINICAL, cells
 from moltwin.errors import some
 from moltwin.models.survival.curves import Curves
+from moltwin.prepare.preparation import AnalyteInput
 from moltwin.twins.chances import Outlook, usual_risk
 from moltwin.twins.reading import NARROW, Block, Reader
 from moltwin.twins.result import Chance, Prediction
@@ -77,9 +78,11 @@ def predicted(
     return replace(found, risk=outlook.risk, headline=headline, survival=survival), outlook
 
 
-def _unlike(reader: Reader, blocks: Mapping[str, Block], outlook: Outlook) -> Iterator[str]:
+def far_from_training(
+    inputs: Mapping[str, AnalyteInput], blocks: Mapping[str, Block]
+) -> Iterator[str]:
     for name, block in blocks.items():
-        own, values = reader.model.inputs[name], block.values[:, 0]
+        own, values = inputs[name], block.values[:, 0]
         if name == CLINICAL or len(values) <= NARROW:
             # A rare yes is many SDs from the mean, and no stranger for that.
             rows = np.flatnonzero(block.given & (np.abs(values) > _FAR_VALUE))
@@ -92,6 +95,10 @@ def _unlike(reader: Reader, blocks: Mapping[str, Block], outlook: Outlook) -> It
                 yield f"In {name}, {some(far)}: far outside the training patients' values."
         elif block.present and (size := np.sqrt(np.mean(values[block.given] ** 2))) > _FAR_PROFILE:
             yield f"The {name} profile is {size:.1f} times as far from the average as is usual."
+
+
+def _unlike(reader: Reader, blocks: Mapping[str, Block], outlook: Outlook) -> Iterator[str]:
+    yield from far_from_training(reader.model.inputs, blocks)
     mean, sd = usual_risk(reader.model)
     if abs(distance := (outlook.risk - mean) / sd) > _FAR_RISK:
         side = "above" if distance > 0 else "below"

@@ -11,16 +11,15 @@ from moltwin.arrays import Floats, Mask, Singles
 from moltwin.cohort import CLINICAL, cells
 from moltwin.cohort.names import plain, respelling
 from moltwin.errors import InputError
+from moltwin.models.survival.curves import Curves
 from moltwin.prepare.preparation import AnalyteInput
 from moltwin.prognosis.model import Model
 from moltwin.prognosis.new_patients import columns_needed
-from moltwin.twins.remarks import overheard
+from moltwin.twins.remarks import flags_and_notes, overheard
 from moltwin.twins.samples import Sample, Samples, cohort_of
 
 THIS_PATIENT = "this patient"
 NARROW = 20  # features, each of which means something alone
-
-_UNSEEN = "unseen in training"
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +50,7 @@ class Reader:
             )
             for name, own in model.inputs.items()
         }
-        self.needs = model.needs
+        self.needs, self.is_timed = model.needs, isinstance(model.calibration, Curves)
         edges = np.cumsum([0, *(len(own.columns) for own in model.inputs.values())])
         self.rows = {name: slice(*edges[k : k + 2]) for k, name in enumerate(model.inputs)}
 
@@ -114,13 +113,7 @@ class Reader:
                 measured[column] = None  # the model fills in a category that it has not seen
         computed = own.derivation or name in self.model.totals
         given = np.array([bool(computed) or measured.get(c) is not None for c in own.columns])
-        flags = [text.replace("The clinical record: ", "") for text in heard if _UNSEEN in text]
-        notes = [
-            text.replace("1 patients are", "this sample is")
-            for text in heard
-            if _UNSEEN not in text and " lacks " not in text
-        ]
-        return Block(values, given, {} if own.derivation else measured, flags, notes)
+        return Block(values, given, {} if own.derivation else measured, *flags_and_notes(heard))
 
 
 @lru_cache(32)

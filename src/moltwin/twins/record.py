@@ -21,6 +21,10 @@ class UnknownPatient(InputError):
     """No patient has that id."""
 
 
+class SharedIds(InputError):
+    """A cohort has ids that are stored, and may be other people's."""
+
+
 @dataclass(frozen=True, eq=False)
 class Entry:
     """`name` is the analyte, or where a report came from. No `date` means at time zero."""
@@ -39,16 +43,6 @@ class Entry:
     def key(self) -> str:
         return plain(self.name)
 
-    def corrects(self, earlier: "Entry") -> bool:
-        """Whether it gives a value that the other gave for the same date."""
-        if not (self.sample and earlier.sample) or (self.key, self.date) != (
-            earlier.key,
-            earlier.date,
-        ):
-            return False
-        given = earlier.sample.layout.index[earlier.sample.known]
-        return bool(self.sample.layout.index.isin(given).any())
-
 
 @dataclass(frozen=True, eq=False)
 class Record:
@@ -64,10 +58,27 @@ class Record:
         """In the order in which they were recorded."""
         return [e for e in self.entries if e.kind in kinds and e.id not in self.withdrawn]
 
+    def day(self, date: str | None) -> str:
+        """A date that sorts. No date is time zero or, if that is unknown, before all others."""
+        return date or self.follow_up.time_zero or ""
+
     def results(self, on: str | None = None) -> list[Entry]:
         """Values and reports up to a date, in order of date. A correction follows its original."""
-        found = [e for e in self.standing(VALUES, REPORT) if not on or (e.date or "") <= on]
-        return sorted(found, key=lambda entry: entry.date or "")
+        found = [e for e in self.standing(VALUES, REPORT) if not on or self.day(e.date) <= on]
+        return sorted(found, key=lambda entry: self.day(entry.date))
+
+    def corrects(self, later: Entry, earlier: Entry) -> bool:
+        """Whether one gives a value that the other gave for the same date."""
+        same = later.key == earlier.key and self.day(later.date) == self.day(earlier.date)
+        if not (same and later.sample and earlier.sample):
+            return False
+        given = earlier.sample.layout.index[earlier.sample.known]
+        return bool(later.sample.layout.index.isin(given).any())
+
+    @property
+    def joined(self) -> str:
+        """The date of the import that made them a reference patient."""
+        return max((self.day(e.date) for e in self.standing(REFERENCE)), default=self.day(None))
 
     @cached_property
     def follow_up(self) -> FollowUp:

@@ -7,24 +7,22 @@ only seem to confirm the model.
 
 import io
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from moltwin.arrays import Floats, Indices, Mask, Singles
-from moltwin.cohort import CLINICAL, Question
-from moltwin.cohort.endpoints import read_outcome
 from moltwin.errors import InputError
 from moltwin.twins.database import Session
+from moltwin.twins.hindsight import outcomes, seen_by
 from moltwin.twins.reading import Block, Reader
 from moltwin.twins.record import REFERENCE, SIMULATED, Record, merged, read_records
 from moltwin.twins.remarks import overheard
-from moltwin.twins.samples import Samples, cohort_of, digest_of
+from moltwin.twins.samples import digest_of
 from moltwin.twins.shelf import Recent, Shelved
 
 # Part of the stored format, with the signs in `_projections`.
@@ -116,35 +114,50 @@ def index_of(session: Session, shelved: Shelved) -> Index | None:
     return _INDEXES.get((shelved.digest, *digests), lambda: Index.of(column("content")))
 
 
-def reference_patients(session: Session) -> list[int]:
-    query = "SELECT DISTINCT patient FROM entries WHERE kind = ? ORDER BY patient"
-    return [patient for (patient,) in session.sql.execute(query, (REFERENCE,))]
+@dataclass(frozen=True)
+class Sketches:
+    """Of those who are, or were, in the reference cohort, as they stood at `revision`."""
 
+    reader: Reader
+    revision: int
+    parts: list[bytes]
+    unread: dict[str, str]
 
-def add_to_index(
-    session: Session, shelved: Shelved, reader: Reader, ids: Sequence[int]
-) -> list[str]:
-    """Sketch those of these patients who are, or were, in the reference cohort. Returns notes."""
-    notes: dict[str, str] = {}
-    width = sum(map(len, reader.needs.values())) + 1
-    step = min(max(_CELLS_AT_ONCE // width, 1), _PATIENTS_AT_ONCE)
-    for start in range(0, len(ids) * bool(reader.rows), step):
-        records = read_records(session, ids[start : start + step])
-        if records := [r for r in records if any(e.kind == REFERENCE for e in r.entries)]:
-            with overheard():
-                content = _indexed(reader, records, notes).packed()
-            session.sql.execute(
-                "INSERT INTO sketches VALUES (NULL, ?, ?, ?, ?)",
-                (shelved.id, session.revision, digest_of(content), content),
-            )
-    unused = "Model {!r} compares reference patients without {}. {}"
-    return [unused.format(shelved.name, name, why) for name, why in notes.items()]
+    @classmethod
+    def of(cls, session: Session, reader: Reader, ids: Sequence[int] | None = None) -> Self:
+        if ids is None:
+            query = "SELECT DISTINCT patient FROM entries WHERE kind = ? ORDER BY patient"
+            ids = [patient for (patient,) in session.sql.execute(query, (REFERENCE,))]
+        found = cls(reader, session.revision, [], {})
+        width = sum(map(len, reader.needs.values())) + 1
+        step = min(max(_CELLS_AT_ONCE // width, 1), _PATIENTS_AT_ONCE)
+        for start in range(0, len(ids) * bool(reader.rows), step):
+            records = read_records(session, ids[start : start + step])
+            if records := [r for r in records if any(e.kind == REFERENCE for e in r.entries)]:
+                with overheard():
+                    found.parts.append(_indexed(reader, records, found.unread).packed())
+        return found
+
+    def store(self, session: Session, shelved: Shelved) -> list[str]:
+        """Allowing for whoever has been changed or erased since they were made. Returns notes."""
+        parts, sql = self.parts, session.sql
+        if self.revision < session.revision - 1:
+            query = "SELECT patient, max(revision) > ? FROM entries GROUP BY patient"
+            changed = dict(sql.execute(query, (self.revision,)))
+            same = [patient for patient in changed if not changed[patient]]
+            indexes = (Index.of([part]) for part in parts)
+            parts = [index.take(np.isin(index.patients, same)).packed() for index in indexes]
+            parts += self.of(session, self.reader, [p for p in changed if changed[p]]).parts
+        rows = [(shelved.id, session.revision, digest_of(part), part) for part in parts]
+        sql.executemany("INSERT INTO sketches VALUES (NULL, ?, ?, ?, ?)", rows)
+        unused = "Model {!r} compares reference patients without {}. {}"
+        return [unused.format(shelved.name, name, why) for name, why in self.unread.items()]
 
 
 def baseline(record: Record) -> dict[str, Any]:
     """The values up to the date of the import that made them a reference patient."""
-    last = max((entry.date or "" for entry in record.standing(REFERENCE)), default="")
-    return merged(entry for entry in record.results() if (entry.date or "") <= last)
+    last = record.joined
+    return merged(entry for entry in record.results() if record.day(entry.date) <= last)
 
 
 def _indexed(reader: Reader, records: list[Record], notes: dict[str, str]) -> Index:
@@ -158,10 +171,10 @@ def _indexed(reader: Reader, records: list[Record], notes: dict[str, str]) -> In
             values, has = reader.many(name, {patient: {} for patient in people})
         sketches.append(_sketch(reader, name, values))
         present.append(has)
-    months, events = _outcomes(reader, records, people)
+    months, events = outcomes(reader, records, people)
     events[[not _is_comparable(record, reader) for record in records]] = np.nan
     ids = np.array([record.id for record in records], dtype=np.int64)
-    trained = was_trained_on(reader, people)
+    trained = seen_by(reader.model, people)[0]
     return Index(ids, np.concatenate(sketches), np.array(present), months, events, trained)
 
 
@@ -169,34 +182,6 @@ def _is_comparable(record: Record, reader: Reader) -> bool:
     """Having tried the demo must not put invented outcomes beside a real model's prediction."""
     simulated = reader.model.details.get("simulated")
     return any(simulated or entry.text != SIMULATED for entry in record.standing(REFERENCE))
-
-
-def _outcomes(
-    reader: Reader, records: list[Record], people: Mapping[str, Samples]
-) -> tuple[Floats, Floats]:
-    """Overall survival is in the follow-up, and any other outcome among the clinical values."""
-    training = reader.model.training
-    if training is None or training.overall:
-        known = [(record.follow_up.months, record.follow_up.dead) for record in records]
-        months, events = np.array(known, dtype=float).T
-        return months, events
-    asked = {k: v for k, v in training.endpoint.items() if k != "landmark"}
-    if asked.get("endpoint", "status") != "status":
-        asked["endpoint"] = "survival"
-    with suppress(InputError):
-        data = read_outcome(cohort_of(people, [CLINICAL]), cast(Question, asked))[0].data
-        months, events = data.reindex(list(people), columns=["time", "event"]).to_numpy(float).T
-        return months, events.copy()
-    return np.full(len(records), np.nan), np.full(len(records), np.nan)
-
-
-def was_trained_on(reader: Reader, people: Mapping[str, Samples]) -> Mask:
-    found = np.zeros(len(people), dtype=bool)
-    cohort = cohort_of(people, list(dict.fromkeys([CLINICAL, *reader.needs])))
-    for seen in reader.model.training.seen[:1] if reader.model.training else []:
-        with suppress(InputError):
-            found |= seen.find(cohort, None)[0]
-    return found
 
 
 def remove_from_indexes(session: Session, patient: int) -> None:

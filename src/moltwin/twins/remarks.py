@@ -30,6 +30,16 @@ def overheard() -> Iterator[list[str]]:
         _heard.reset(token)
 
 
+def flags_and_notes(heard: list[str]) -> tuple[list[str], list[str]]:
+    """Without what the record lacks, which the page says in its own way."""
+    texts = [
+        text.replace("The clinical record: ", "").replace("1 patients are", "this sample is")
+        for text in dict.fromkeys(heard)
+    ]
+    flags = [text for text in texts if "unseen in training" in text]
+    return flags, [text for text in texts if text not in flags and " lack" not in text]
+
+
 def cause(error: Exception) -> str:
     """Why one model failed, for a page that goes on without it."""
     if isinstance(error, InputError):

@@ -177,6 +177,7 @@ class Assigned:
     values: dict[str, Any] = field(default_factory=dict)
     what_if: dict[str, Any] | None = None
     problem: str | None = None
+    flags: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 

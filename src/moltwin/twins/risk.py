@@ -16,7 +16,7 @@ from moltwin.twins.database import Session
 from moltwin.twins.prediction import chance_at, predicted
 from moltwin.twins.reading import NARROW, Block, Reader
 from moltwin.twins.record import Entry, Record, merged
-from moltwin.twins.reference import index_of, was_trained_on
+from moltwin.twins.reference import index_of
 from moltwin.twins.result import Assay, Curve, Driver, Prediction, RiskView, Step
 from moltwin.twins.samples import Samples
 from moltwin.twins.shelf import Shelved
@@ -26,10 +26,6 @@ _DRIVERS, _STEPS, _NAMED = 8, 12, 3
 _LEAST_SD = 0.01  # of the risk; a result that would move it less tells nothing
 _LONGEST_CURVE = 120
 EARLIER = "earlier results"
-TRAINED_ON = (
-    "This patient was in the model's training cohort. The model has seen their outcome, so the "
-    "prediction is no test of it."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +34,11 @@ class Consultation:
 
     reader: Reader
     shelved: Shelved
+    record: Record
     results: Sequence[Entry]
     samples: Samples
     months: float
+    notes: list[str]
     _read: dict[tuple[object, ...], Block] = field(default_factory=dict)
 
     def blocks(self, samples: Samples) -> dict[str, Block]:
@@ -53,24 +51,21 @@ class Consultation:
         return found
 
     def predict(self, samples: Samples) -> tuple[Prediction, Outlook]:
-        return predicted(self.reader, self.shelved, self.blocks(samples), self.months)
+        found, outlook = predicted(self.reader, self.shelved, self.blocks(samples), self.months)
+        return replace(found, notes=[*self.notes, *found.notes]), outlook
 
     @cached_property
     def now(self) -> dict[str, Block]:
         return self.blocks(self.samples)
 
-    def view(self, session: Session, record: Record, changed: Samples | None) -> RiskView:
+    def view(self, session: Session, changed: Samples | None) -> RiskView:
         prediction, outlook = self.predict(self.samples)
         if prediction.risk is None:
             return RiskView(prediction)
-        index = index_of(session, self.shelved)
-        known = bool(index and index.trained[index.patients == record.id].any())
-        if known or was_trained_on(self.reader, {record.patient: self.samples})[0]:
-            prediction = replace(prediction, notes=[TRAINED_ON, *prediction.notes])
         analytes, drivers = self._drivers(outlook)
         similar = None
-        if index:
-            similar = similar_to(session, index, self.reader, self.now, prediction, record.id)
+        if index := index_of(session, self.shelved):
+            similar = similar_to(session, index, self.reader, self.now, prediction, self.record.id)
         view = RiskView(prediction, analytes=analytes, drivers=drivers, similar=similar)
         if prediction.headline is None:
             return view
@@ -143,7 +138,7 @@ class Consultation:
                 continue
             now = chance_at(Outlook.of(self.reader, blocks, nobody.since), month)
             typed = entry.sample.values() if len(entry.sample.numbers) <= _NAMED else {}
-            corrects = any(entry.corrects(other) for other in results[:k])
+            corrects = any(self.record.corrects(entry, other) for other in results[:k])
             steps.append(Step(entry.date, entry.name, corrects, typed, now, now.estimate - chance))
             before, chance = blocks, now.estimate
         return steps

@@ -84,12 +84,15 @@ def in_use(session: Session, names: Sequence[str] = ()) -> list[Shelved]:
     by_name = dict.fromkeys(each.name for each in everything)
     current = {each.name: each for each in everything if each.active}
     known = current | {f"{each.name}@{each.version}": each for each in everything}
+    folded = {name.casefold(): each for name, each in known.items()}
     for name in names:
         if not known:
             raise InputError("No model is loaded. Load one with `moltwin twin load`.")
-        if name not in known:
+        if name.casefold() not in folded:
             raise unknown_name("loaded model", name, known)
-    return [known[name] for name in names or by_name if name in known]
+    return [folded[name.casefold()] for name in names] or [
+        current[name] for name in by_name if name in current
+    ]
 
 
 def file_of(model: Any) -> bytes:
@@ -99,12 +102,19 @@ def file_of(model: Any) -> bytes:
         return path.read_bytes()
 
 
+def holds(session: Session, name: str, content: bytes) -> bool:
+    """Whether that very model is in use under that name."""
+    wanted = name.casefold(), hashlib.sha256(content).hexdigest()
+    return any((each.name.casefold(), each.digest) == wanted for each in in_use(session))
+
+
 def shelve(session: Session, name: str, content: bytes) -> tuple[Shelved, bool]:
     """The next version of `name`, unless that in use is the same; and whether it is new."""
     digest = hashlib.sha256(content).hexdigest()
-    earlier = [each for each in versions(session) if each.name == name]
-    if earlier and earlier[-1].active and earlier[-1].digest == digest:
+    earlier = [each for each in versions(session) if each.name.casefold() == name.casefold()]
+    if holds(session, name, content):
         return earlier[-1], False
+    name = earlier[-1].name if earlier else name
     unload(session, name)
     session.sql.execute(
         "INSERT INTO models VALUES (NULL, ?, ?, ?, ?, NULL, ?)",

@@ -94,6 +94,7 @@ class TwinStore:
             addition = Addition(patient, day, opened(session, shelf.in_use(session)), known)
         if table is not None:
             addition.table(table, analyte, date_order, dated=bool(date))
+            addition.note_unread()
         if pairs:
             addition.values(pairs, analyte)
         if report:
@@ -109,8 +110,8 @@ class TwinStore:
             if any(days):
                 record.follow_up.check()
             # A later result leaves a reference patient's baseline as it was.
-            last = max((e.date or "" for e in record.standing(REFERENCE)), default=None)
-            moved = last is not None and any((d.date or "") <= last for d in addition.drafts)
+            early = any((draft.date or "") <= record.joined for draft in addition.drafts)
+            moved = early and bool(record.standing(REFERENCE))
             return _finished(journal, addition.notes, index=moved)
 
     def withdraw(self, patient: str, entry: int, *, note: str = "") -> Receipt:
@@ -131,6 +132,7 @@ class TwinStore:
         date: Day = None,
         reports: Paths | None = None,
         reference: bool = True,
+        same_patients: bool = False,
         **question: Unpack[Question],
     ) -> Receipt:
         """Store every patient's values and overall survival. What is already there is skipped.
@@ -145,6 +147,9 @@ class TwinStore:
             Files or folders of pathology reports. Those of other patients are left out.
         reference
             Whether these patients may be shown as similar to others.
+        same_patients
+            Whether stored patients with these ids are the same people. It need not be said when
+            most of what the cohort has of them is already stored.
         question
             `where`, and the options that read the follow-up, such as `time` and `start`.
         """
@@ -176,6 +181,8 @@ class TwinStore:
             if kept := keep_corrections(journal):
                 notes.append(f"For {some(kept)}, earlier corrections stand over the files' values.")
             journal.append([*texts, *drafts], once=True)
+            if not same_patients:
+                journal.refuse_namesakes()
             return _finished(journal, notes)
 
     def load_model(
@@ -201,19 +208,33 @@ class TwinStore:
             raise InputError("Only a risk model keeps validations. Load this one without.")
         summaries = [read_validation(each, model).model_dump_json() for each in validations]
         content = shelf.file_of(model)
+        with self._database.reading() as session:  # slow, so not while others wait to write
+            sketches = None
+            if isinstance(model, Model) and not shelf.holds(session, name, content):
+                sketches = reference.Sketches.of(session, reader_of(model))
         with self._database.writing() as session:
             shelved, is_new = shelf.shelve(session, name, content)
             rows = [(shelved.id, session.revision, summary) for summary in summaries]
             session.sql.executemany("INSERT OR IGNORE INTO validations VALUES (?, ?, ?)", rows)
-            everyone = reference.reference_patients(session) if is_new else []
-            notes = _indexed(session, [shelved], everyone)
+            notes = []
+            if is_new and isinstance(model, Model):
+                sketches = sketches or reference.Sketches.of(session, reader_of(model))
+                notes = sketches.store(session, shelved)
             return _plain(catalogue.described(session, shelved) | {"notes": notes})
 
     def unload_model(self, name: str) -> None:
         """Stop showing a model. Its versions stay, for past predictions."""
         with self._database.writing() as session:
             (shelved,) = shelf.in_use(session, [typed.checked_name("model's name", name)])
+            if not shelved.active:
+                raise InputError(f"{name} is not in use, so it cannot be unloaded.")
             shelf.unload(session, shelved.name)
+
+    def model(self, name: str) -> Any:
+        """The model in use under that name or, as `os@2`, a version of it."""
+        with self._database.reading() as session:
+            (shelved,) = shelf.in_use(session, [typed.checked_name("model's name", name)])
+            return shelved.open(session)
 
     def models(self, *, past: bool = False) -> list[dict[str, Any]]:
         """Those in use or, with `past`, every version; each with its performance."""
@@ -326,18 +347,19 @@ def _viewing(
     return Viewing(session, record, on, month, names)
 
 
-def _indexed(session: Session, models: Sequence[shelf.Shelved], ids: list[int]) -> list[str]:
+def _indexed(session: Session, ids: list[int]) -> list[str]:
     notes = []
-    for shelved in models if ids else []:
+    for shelved in shelf.in_use(session) if ids else []:
         for model in opened(session, [shelved]):
             if isinstance(model, Model):
-                notes += reference.add_to_index(session, shelved, reader_of(model), ids)
+                sketches = reference.Sketches.of(session, reader_of(model), ids)
+                notes += sketches.store(session, shelved)
     return notes
 
 
 def _finished(journal: Journal, notes: list[str], *, index: bool = True) -> Receipt:
     session, changed = journal.session, list(journal.changed)
     if index:
-        notes = notes + _indexed(session, shelf.in_use(session), changed)
+        notes = notes + _indexed(session, changed)
     revision = session.revision - (not changed)
     return Receipt(revision, len(journal.entries), len(changed), journal.new_patients, notes)

@@ -23,6 +23,7 @@ BASELINE = "baseline"
 MOST_VALUES, LONGEST_NAME, LONGEST_TEXT = 1_000_000, 200, 2000
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+_NEARLY = 0.8
 _EARLIEST = dt.date(1900, 1, 1)
 
 
@@ -94,7 +95,7 @@ def pairs_of(values: Values | None) -> dict[str, Any]:
         items = []
         for line in filter(str.strip, lines):
             name, equals, value = line.partition("=")
-            if not equals or re.search(r"[,; ]\s*[^\s=<>]+=", value):
+            if not equals or re.search(r"[,;\s][^,;\s=<>]+=", value):
                 raise InputError(
                     f"{line[:60]!r} is not one name=value. Write each on its own, as age=61 or "
                     "rna.KRAS=7.2."
@@ -178,6 +179,23 @@ class Names:
                 close = get_close_matches(strange[0], list(self.columns.get(own, {}))[:5000], n=1)
                 hint = f" Did you mean {close[0]!r}?" if close else ""
                 sentences.append(f"No loaded model reads {some(strange)} in {table}.{hint}")
+        return sentences
+
+    def slips(self, tables: Mapping[str, Sequence[str]], widest: int) -> list[str]:
+        """A sentence for each unread name that is nearly that of a feature which `tables` lack."""
+        sentences: list[str] = []
+        for table, names in tables.items():
+            own = self.analytes.get(plain(table), table)
+            if max(len(names), len(known := self.columns.get(own, {}))) > widest:
+                continue
+            spelt = self.spelt(own, names)
+            lacking = {plain(name): name for name in known if name not in spelt.values()}
+            sentences += (
+                f"No model reads {name!r}. If it means {lacking[close]!r}, add it under that name."
+                for name in names
+                if name not in spelt
+                for close in get_close_matches(plain(name), lacking, 1, _NEARLY)
+            )
         return sentences
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from moltwin.benefit.model import BenefitModel
 from moltwin.cohort import CLINICAL
 from moltwin.cohort.names import plain
 from moltwin.errors import InputError
@@ -14,9 +15,11 @@ from moltwin.twins import catalogue
 from moltwin.twins.assigned import assign
 from moltwin.twins.database import Session
 from moltwin.twins.findings import extracted, stage_of, with_findings
+from moltwin.twins.hindsight import TRAINED_ON, event_free, training_notes
 from moltwin.twins.reading import NARROW, reader_of, require_readable
 from moltwin.twins.record import Record, merged
-from moltwin.twins.remarks import cause, overheard
+from moltwin.twins.reference import index_of
+from moltwin.twins.remarks import cause
 from moltwin.twins.result import Assigned, Prediction, Predictions, RiskView, Twin
 from moltwin.twins.risk import Consultation
 from moltwin.twins.samples import Sample, Samples, samples_of
@@ -66,7 +69,13 @@ class Viewing:
         reader = reader_of(model)
         results = with_findings(self.results, reader.needs)
         samples = merged((e for e in results if e not in self.results), self.samples)
-        return Consultation(reader, shelved, results, samples, self.moment.months)
+        record, index = self.record, index_of(self.session, shelved)
+        months, notes = event_free(reader, record, samples, self.moment.months)
+        if index and index.trained[index.patients == record.id].any():  # surer, among many
+            notes = [TRAINED_ON, *notes]
+        else:
+            notes = training_notes(model, record.patient, samples) + notes
+        return Consultation(reader, shelved, record, results, samples, months, notes)
 
     def predictions(self) -> Predictions:
         found = []
@@ -129,23 +138,25 @@ class Viewing:
         try:
             consultation = self._consult(shelved, shelved.open(self.session))
             changed = _changed(consultation.samples, changes) if changes else None
-            return consultation.view(self.session, self.record, changed)
+            return consultation.view(self.session, changed)
         except Exception as error:
             return RiskView(Prediction(shelved.name, shelved.version, problem=cause(error)))
 
     def _assigned(self, shelved: Shelved, kind: str, changes: Samples) -> Assigned:
         found, model = Assigned(shelved.name, shelved.version, kind), shelved.open(self.session)
         try:
-            with overheard() as heard:
-                values, notes = assign(model, self.samples, self._extraction)
-            notes += [text for text in heard if " lack" not in text]
-            found = replace(found, values=values, notes=notes)
+            values, flags, notes = assign(model, self.samples, self._extraction)
+            if isinstance(model, BenefitModel):
+                notes += training_notes(model, self.record.patient, self.samples)
+            found = replace(found, values=values, flags=flags, notes=notes)
         except Exception as error:
             found = replace(found, problem=cause(error))
         if changes:
-            with suppress(Exception), overheard():
-                other = assign(model, _changed(self.samples, changes), self._extraction)[0]
-                found = replace(found, what_if=other if other != found.values else None)
+            with suppress(Exception):
+                other, flags, _ = assign(model, _changed(self.samples, changes), self._extraction)
+                notes = found.notes + [f"What if: {f}" for f in flags if f not in found.flags]
+                differs = other != found.values
+                found = replace(found, what_if=other if differs else None, notes=notes)
         return found
 
     def _notes(self) -> list[str]:
@@ -155,7 +166,7 @@ class Viewing:
             "No time zero is recorded, so the date of the first result stands for it. Record the "
             "date from which the models count, such as that of surgery.": follow_up.assumed,
             "No time zero is recorded, so dates cannot be turned into time survived.": (
-                not follow_up.time_zero and moment.date
+                not follow_up.time_zero and (moment.date or any(e.date for e in self.results))
             ),
             "The patient is assumed alive on this date; no contact so late is recorded.": (
                 moment.status == ASSUMED_ALIVE
@@ -165,7 +176,9 @@ class Viewing:
             ),
             f"Results dated later are left out: {later} in all.": later,
         }
-        return [note for note, holds in notes.items() if holds]
+        values = {key: own.layout.columns for key, own in self.samples.items()}
+        slips = names_in(opened(self.session, self.shelf)).slips(values, LISTED_VALUES)
+        return [note for note, holds in notes.items() if holds] + slips
 
 
 def _changed(samples: Samples, changes: Samples) -> dict[str, Sample]:

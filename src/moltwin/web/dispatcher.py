@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -18,6 +17,7 @@ from moltwin.web.errors import Conflict, QueueFull, described
 from moltwin.web.findings import short
 from moltwin.web.guard import TOKEN_VARIABLE, log
 from moltwin.web.jobs import MODEL, Job, Jobs
+from moltwin.web.patients import Patients
 from moltwin.web.records import now
 from moltwin.web.runs import Run, Validation
 
@@ -28,8 +28,8 @@ _KILLED = "The run was stopped from outside, most likely for want of memory."
 class Dispatcher:
     """Only this writes a job's record, and only a worker its progress and outcome."""
 
-    def __init__(self, jobs: Jobs, cohorts: Cohorts) -> None:
-        self._jobs, self._cohorts = jobs, cohorts
+    def __init__(self, jobs: Jobs, cohorts: Cohorts, patients: Patients) -> None:
+        self._jobs, self._cohorts, self._patients = jobs, cohorts, patients
         self._changed = threading.Condition()
         self._current: tuple[str, subprocess.Popen[bytes]] | None = None
         self._open = False
@@ -54,7 +54,7 @@ class Dispatcher:
         with self._changed, self._jobs.scratch() as scratch:
             self._require_room()
             if isinstance(run, Validation):  # a copy, so that the model's job may be deleted
-                shutil.copyfile(self._jobs.file(run.model, MODEL), scratch / MODEL)
+                self._patients.copy_model(run.model, scratch / MODEL)
             self._changed.notify()
             return self._jobs.add(Job(run=run, cohort_name=cohort.name), scratch)
 
@@ -124,7 +124,7 @@ class Dispatcher:
         for _ in range(_TRIES):
             if not (folder / worker.OUTCOME).exists() and not self._performed(job.id, folder, step):
                 return
-        outcome = {"error": _KILLED}
+        outcome: dict[str, Any] = {"error": _KILLED}
         with suppress(OSError, ValueError):
             outcome = json.loads((folder / worker.OUTCOME).read_bytes())
         if "log" in outcome:
@@ -133,6 +133,8 @@ class Dispatcher:
             message = short(outcome["error"], cohort).replace(f"{folder}{os.sep}", "")
             self._update(job, state="failed", finished=now(), error=message)
         else:
+            if isinstance(job.run, Validation):
+                outcome["notes"] += self._patients.keep_validation(folder)
             self._update(job, state="done", finished=now(), **outcome)
 
     def _performed(self, id_: str, folder: Path, step: dict[str, Any]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from moltwin.errors import InputError
-from moltwin.twins.record import UnknownPatient
+from moltwin.twins.record import SharedIds, UnknownPatient
 
 
 class NotFound(InputError):
@@ -25,7 +25,7 @@ class QueueFull(InputError):
 
 
 def status_of(error: InputError) -> int:
-    return 404 if isinstance(error, UnknownPatient) else getattr(error, "status", 422)
+    return {UnknownPatient: 404, SharedIds: 409}.get(type(error), getattr(error, "status", 422))
 
 
 def described(error: BaseException) -> str:

@@ -14,7 +14,8 @@ from moltwin.cohort.overview import Overview
 from moltwin.cohort.study import define_study
 from moltwin.errors import InputError
 from moltwin.readers.assemble import Assembly
-from moltwin.readers.sources import IGNORED, TABLE, Source, relative
+from moltwin.readers.paths import relative
+from moltwin.readers.sources import IGNORED, TABLE, Source
 from moltwin.readers.tables import open_table
 
 _ID_CHOICES = 40
@@ -123,7 +124,7 @@ def _table(reading: Assembly, source: Source) -> Table:
     if source.format == TABLE:
         with suppress(InputError):
             saved = open_table(source.paths[0], **source.settings)
-            table.id_column, table.columns = saved.id_name, saved.source.layout.header[:_ID_CHOICES]
+            table.id_column, table.columns = saved.id_name, saved.raw.layout.header[:_ID_CHOICES]
             table.first_ids = (saved.header if side == "columns" else saved.first_ids)[:3]
     return table
 

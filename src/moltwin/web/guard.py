@@ -4,7 +4,7 @@ import hmac
 import logging
 import re
 from collections.abc import Callable
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -92,7 +92,8 @@ class Guard:
         in_address = _same(request.query_params.get("token", "").strip(), self._token)
         if in_address and request.method == "GET" and not is_api(request):
             path = quote(request.scope["path"].lstrip("/"))  # two slashes would name another site
-            onward = RedirectResponse(f"/{path}", 303)
+            rest = urlencode([p for p in request.query_params.multi_items() if p[0] != "token"])
+            onward = RedirectResponse(f"/{path}?{rest}".removesuffix("?"), 303)
             onward.set_cookie(cookie, self._cookie, httponly=True, samesite="strict")
             return onward
         scheme, _, given = request.headers.get("authorization", "").partition(" ")

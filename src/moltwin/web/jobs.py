@@ -99,6 +99,7 @@ class Jobs(Shelf[Job]):
             job
             for job in self.all()
             if job.state == "done" and job.run.analysis in ("search", "panel", "treatment")
+            if (self.root / job.id / RESULTS / MODEL).is_file()
         ]
 
 

@@ -51,6 +51,7 @@ LABELS = {
     "decimal": "Decimal mark",
     "encoding": "Encoding",
     "where": "Subgroup",
+    "analyte": "Analyte",
     "analytes": "Analytes",
     "models": "Models",
     "max_size": "Most features",

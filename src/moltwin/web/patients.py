@@ -1,6 +1,7 @@
 """The workspace's twin store, and how its cohorts, runs and uploads get into it."""
 
 import hashlib
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -9,8 +10,7 @@ from typing import Any
 
 from pydantic import Field
 
-import moltwin as mt
-from moltwin.errors import InputError, some
+from moltwin.errors import InputError
 from moltwin.twins.result import Receipt
 from moltwin.twins.store import TwinStore
 from moltwin.web.cohorts import Cohorts
@@ -21,8 +21,9 @@ from moltwin.web.jobs import MODEL, Job, Jobs
 from moltwin.web.records import Given
 from moltwin.web.runs import Validation
 from moltwin.web.uploads import Upload
+from moltwin.web.worker import RESULTS
 
-_IMPORTED = "imported"  # an empty file beside a cohort's record
+_IMPORTED = "patients.imported"  # an empty file, under a name that no cohort's folder can have
 
 
 class Import(Given):
@@ -54,18 +55,15 @@ class Patients:
         return (self._cohorts.folder(cohort) / _IMPORTED).exists()
 
     def import_cohort(self, asked: Import) -> Receipt:
-        """Two hospitals may each have a P1, whose records must not be mixed unasked."""
         self._cohorts.ready(asked.cohort)
         path = self._cohorts.path(asked.cohort)
         with _named_from(path):
-            cohort = mt.read(path)
-            confirmed = asked.same_patients or self.is_imported(asked.cohort)
-            if not confirmed and (shared := self.store.stored(cohort.patients)):
-                raise Conflict(
-                    f"There are already patients with the ids {some(shared, 3)}. If they are the "
-                    "same people, import it with `same_patients`. If not, upload it with other ids."
-                )
-            receipt = self.store.import_cohort(cohort, date=asked.date, reference=asked.reference)
+            receipt = self.store.import_cohort(
+                path,
+                date=asked.date,
+                reference=asked.reference,
+                same_patients=asked.same_patients or self.is_imported(asked.cohort),
+            )
         with suppress(NotFound):  # it was deleted meanwhile
             (self._cohorts.folder(asked.cohort) / _IMPORTED).touch()
         return receipt
@@ -79,8 +77,32 @@ class Patients:
         return None
 
     def name_in_use(self, maker: Job) -> str | None:
-        digest = hashlib.sha256(self._jobs.file(maker.id, MODEL).read_bytes()).hexdigest()
-        return next((m["name"] for m in self.store.models() if m["digest"] == digest), None)
+        return next((m["name"] for m in self._using(self._jobs.file(maker.id, MODEL))), None)
+
+    def _using(self, file: Path) -> list[dict[str, Any]]:
+        digest = hashlib.sha256(file.read_bytes()).hexdigest()
+        return [model for model in self.store.models() if model["digest"] == digest]
+
+    def copy_model(self, source: str, to: Path) -> None:
+        """That of a job, or the one in use under a name."""
+        if any(job.id == source for job in self._jobs.all()):
+            shutil.copyfile(self._jobs.file(source, MODEL), to)
+        elif any(model["name"] == source for model in self.store.models()):
+            self.store.model(source).save(to)
+        else:
+            raise NotFound("There is no such run, and no model of that name is in use.")
+
+    def keep_validation(self, folder: Path) -> list[str]:
+        """Show a job's validation on the twins that use its model, good or bad. Returns notes."""
+        try:
+            for model in self._using(folder / MODEL):
+                if model["kind"] == "risk":
+                    self.store.load_model(
+                        folder / MODEL, model["name"], validations=[folder / RESULTS]
+                    )
+        except InputError as error:
+            return [f"Twins do not show this validation. {short(str(error), folder)}"]
+        return []
 
     def use(self, asked: RunModel) -> dict[str, Any]:
         """A cohort is imported only once, so that no later model brings an erased patient back."""
@@ -90,7 +112,7 @@ class Patients:
         validations = [
             self._jobs.file(job.id, "summary.json")
             for job in reversed(self._jobs.all())
-            if job.state == "done" and keeps_validations(maker)
+            if job.state == "done" and maker.run.analysis in ("search", "panel")
             if isinstance(job.run, Validation) and job.run.model == maker.id
         ]
         model = self.store.load_model(
@@ -103,10 +125,6 @@ class Patients:
         except InputError as error:
             model["notes"].append(f"{maker.cohort_name} was not imported as patients. {error}")
         return model
-
-
-def keeps_validations(maker: Job) -> bool:
-    return maker.run.analysis in ("search", "panel")
 
 
 def default_name(maker: Job) -> str:

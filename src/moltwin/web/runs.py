@@ -49,7 +49,9 @@ class Validation(_Run):
     purpose = "Does a model from another cohort hold up, unchanged, in these patients?"
 
     analysis: Literal["validate"]
-    model: str = Field(description="The id of the finished job that made the model.")
+    model: str = Field(
+        description="The id of the job that made it, or its name among those in use."
+    )
     impute_absent: bool = Field(
         default=False, description="Do without features that the cohort lacks."
     )

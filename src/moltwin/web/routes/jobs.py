@@ -11,7 +11,7 @@ from moltwin.errors import InputError
 from moltwin.web.errors import NotFound
 from moltwin.web.jobs import Job, JobStatus
 from moltwin.web.pages import REPORT_HEADERS, Typed, checked, form_values, go, page
-from moltwin.web.patients import default_name, keeps_validations
+from moltwin.web.patients import default_name
 from moltwin.web.routes import WITH_BODY, content_of, refusals, routers
 from moltwin.web.runs import RUNS, Run
 from moltwin.web.workspace import Served, Workspace
@@ -111,9 +111,20 @@ def _run_form(
     if "like" in typed:  # an earlier job, whose options are to be changed
         typed = workspace.jobs.get(typed["like"]).run.options()
     defaults = {name: f.default for name, f in kind.model_fields.items() if not f.is_required()}
-    models = [job for job in workspace.jobs.with_models() if job.run.cohort != id_]
-    context = {"analysis": analysis, "kind": kind, "cohort": cohort, "models": models}
+    context = {"analysis": analysis, "kind": kind, "cohort": cohort}
+    if analysis == "validate":
+        context |= _to_validate(workspace, id_)
     return page(request, "run.html", error=error, typed=defaults | typed, **context)
+
+
+def _to_validate(workspace: Workspace, cohort: str) -> dict[str, Any]:
+    """Other cohorts' jobs, and the models in use that no job has."""
+    makers, uploaded = workspace.jobs.with_models(), []
+    with suppress(InputError):
+        made = {workspace.patients.name_in_use(job) for job in makers}
+        in_use = [m["name"] for m in workspace.store.models() if m["kind"] in ("risk", "benefit")]
+        uploaded = [name for name in in_use if name not in made]
+    return {"makers": [job for job in makers if job.run.cohort != cohort], "uploaded": uploaded}
 
 
 @pages.post("/cohorts/{id}/runs/{analysis}")
@@ -139,7 +150,7 @@ def job(id: str, request: Request, workspace: Served) -> Response:
     with suppress(InputError):  # the report is shown even if the twin store is refused
         if maker := workspace.patients.maker(status):
             twins = {"in_use": workspace.patients.name_in_use(maker), "name": default_name(maker)}
-            twins["validates"] = maker.id != id and keeps_validations(maker)
+            twins["maker"] = maker.id
     return page(request, "job.html", job=status, cohort=own, others=others, twins=twins)
 
 

@@ -7,9 +7,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
+import moltwin as mt
 from moltwin.errors import InputError
 from moltwin.report import twin_verdict
 from moltwin.web.errors import NotFound
+from moltwin.web.jobs import MODEL
 from moltwin.web.pages import Typed, checked, form_values, go, page
 from moltwin.web.patients import RunModel, lone_file
 from moltwin.web.records import Given
@@ -21,7 +23,7 @@ pages, api = routers("Models")
 
 
 class ModelFile(Given):
-    name: str | None = Field(default=None, description="By default, the file's.")
+    name: str | None = Field(default=None, description="By default, the file's or its kind.")
 
 
 class LoadedModel(BaseModel):
@@ -64,7 +66,8 @@ async def upload_model(request: Request, workspace: Served) -> LoadedModel:
     def load() -> LoadedModel:
         name = checked(ModelFile, form_values(ModelFile, FormData(sent.fields))).name
         with lone_file(sent) as path:
-            return LoadedModel(**workspace.store.load_model(path, name or path.stem))
+            name = name or (None if path.name == MODEL else path.stem)  # as every run calls its own
+            return LoadedModel(**workspace.store.load_model(mt.load(path), name))
 
     with workspace.cohorts.scratch() as scratch:
         await receive_upload(request, scratch, sent)
