@@ -49,7 +49,7 @@ def measure(method, examples, shrink=1):
 
 
 def race(seed):
-    examples = read_examples(DATA / "slides" / "monuseg", only=["split=test"])
+    examples = read_examples(DATA / "slides" / "monuseg", having=["split=test"])
     drawn = np.random.default_rng(seed).choice(examples, 3, replace=False)
     segment(drawn[0].rgb, drawn[0].mpp)  # loads the network
     return [measure(method, drawn)["CPU s per megapixel"] for method in (segment, watershed)]
@@ -60,7 +60,7 @@ def main():
     parser.add_argument("--split", choices=["test", "train"], default="test")
     parser.add_argument("--network", default=SHIPPED)
     options = parser.parse_args()
-    examples = read_examples(DATA / "slides" / "monuseg", only=[f"split={options.split}"])
+    examples = read_examples(DATA / "slides" / "monuseg", having=[f"split={options.split}"])
     network = NucleusNetwork.load(options.network)
 
     def ours(rgb, mpp):

@@ -15,7 +15,7 @@ from benchmarks.common import DATA, seeded_parser, show
 from benchmarks.restains import restained
 from moltwin.slides.training.examples import read_examples
 from moltwin.slides.tumour.evaluation import evaluate
-from moltwin.slides.tumour.registration import register
+from moltwin.slides.tumour.registration import Warp, register
 from moltwin.slides.tumour.tiling import make_labels
 from moltwin.slides.tumour.training import train
 
@@ -32,7 +32,7 @@ def landmarks(_seed, _folder):
         start = time.process_time()
         warp = register(*images)
         seconds = time.process_time() - start
-        stages = {"before": fixed, "affine": warp.affine_only()(fixed), "non-rigid": warp(fixed)}
+        stages = {"before": fixed, "affine": Warp(warp.matrix)(fixed), "non-rigid": warp(fixed)}
         for stage, places in stages.items():
             errors = np.hypot(*(places - moving))
             rows[f"{ihc.stem}, {stage}"] = {

@@ -5,7 +5,7 @@ from pathlib import Path
 import moltwin as mt
 from benchmarks.table.inputs import MPP
 from moltwin.pathology import pgmrc
-from moltwin.slides import labelling
+from moltwin.slides import images, labelling
 from moltwin.slides.nuclei import evaluation as nuclei_evaluation
 from moltwin.slides.nuclei import training as nuclei_training
 from moltwin.slides.training.examples import read_examples
@@ -57,4 +57,4 @@ def evaluate_tumour(_):
 
 def predict_tumour(_):
     found = prediction.predict("he.png", TumourNetwork.load("tumour.onnx"), mpp=1)
-    prediction.save_picture(found.mask.astype("uint8") * 255, Path("out.png"))
+    images.save_picture(found.mask.astype("uint8") * 255, Path("out.png"))

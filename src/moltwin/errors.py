@@ -39,6 +39,14 @@ def unknown_name(what: str, name: str, known: Iterable[str], place: str = "") ->
     return InputError(f"{place + ': t' if place else 'T'}here is no {what} {name!r}. {remedy}")
 
 
+def require_known_format(version: int, newest: int, place: object) -> None:
+    if version > newest:
+        raise InputError(
+            f"{place} is from a newer moltwin: it has format version {version}, and this one reads "
+            f"up to {newest}. Upgrade moltwin."
+        )
+
+
 def require_extra(extra: str, work: str) -> None:
     library, modules = _EXTRAS[extra]
     if not all(map(find_spec, modules)):

@@ -115,3 +115,10 @@ def test_a_leading_id_column_is_used_under_any_name(tables):
     frames = {name: t.rename_axis("record_id").reset_index() for name, t in tables.items()}
     frames["rna"] = frames["rna"][::-1].reset_index(drop=True)
     assert cohort_of(frames).table("rna").loc["P000"].equals(tables["rna"].loc["P000"])
+
+
+def test_labels_take_their_commonest_spelling_whatever_the_order_of_rows():
+    column = pd.Series(["BASAL ", "Basal", 2.0, "n/a", "Basal", "2", None])
+    expected = {0: "Basal", 1: "Basal", 2: "2", 4: "Basal", 5: "2"}
+    assert cells.labels(column).to_dict() == cells.labels(column[::-1]).to_dict() == expected
+    assert cells.labels(column[[3, 6]]).empty

@@ -253,7 +253,11 @@ def test_a_model_with_damaged_details_is_refused_or_can_be_described(name, descr
 
 
 def test_vast_ids_values_and_names_do_not_stall_their_patterns():
-    assert distinctive(["1" * 300_000 + "a", "12a3bc45d6", "12a3b4"]).tolist() == [False, True, False]
+    assert distinctive(["1" * 300_000 + "a", "12a3bc45d6", "12a3b4"]).tolist() == [
+        False,
+        True,
+        False,
+    ]
     assert is_welcome("free_" * 50_000 + "time") is True
     assert is_welcome("disease_free_survival_status") is False
     for filler in ", ":

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from moltwin import InputError
 from moltwin.readers import grid, scanner, text
+from moltwin.readers.program_tables import read_columns, read_matrix
 
 
 def scanned(content, width, *, verbatim=False, separator=","):
@@ -27,7 +28,7 @@ def test_numbers_are_rounded_as_python_rounds_them(tmp_path):
     words += [f"{half:.{digits}e}" for half in halves for digits in (16, 18, 26)]
     words += ["9007199254740993", "9999999999999999999", "1e23", "0e999", "1e999", "5e-324", "1."]
     (tmp_path / "t.tsv").write_text("id\tx\n" + "".join(f"g\t{word}\n" for word in words))
-    read = text.read_matrix(tmp_path / "t.tsv")[1].to_numpy()[0]
+    read = read_matrix(tmp_path / "t.tsv")[1].to_numpy()[0]
     np.testing.assert_array_equal(read, [float(word) for word in words])
 
 
@@ -47,7 +48,7 @@ def test_columns_keep_their_text(tmp_path):
     path = tmp_path / "t.maf.gz"
     content = '#note\ngene\tskip\tid\tn\r\nNA\t5" x\t007\t1.5\r\n"A\tB"\t\t\tNA\r\nNA\t\t1.0\t+2'
     path.write_bytes(gzip.compress(content.encode()))
-    table = text.read_columns(
+    table = read_columns(
         path, skip=1, columns=["id", "n", "gene"], numbers=["n"], categories=["gene"]
     )
     assert table["id"].tolist() == ["007", "", "1.0"]
@@ -58,7 +59,7 @@ def test_columns_keep_their_text(tmp_path):
 
 def test_a_matrix_may_end_before_its_file(tmp_path):
     (tmp_path / "t.txt").write_text('id\tname\t"S1"\tS2\n1\tNA\t1\tnull\n\n02\t\t3\t4\n!end\n')
-    labels, values = text.read_matrix(tmp_path / "t.txt", labels=2, rows=2)
+    labels, values = read_matrix(tmp_path / "t.txt", labels=2, rows=2)
     assert labels.to_dict("list") == {"id": ["1", "02"], "name": ["NA", ""]}
     assert (list(values.index), list(values.columns)) == (["S1", "S2"], ["1", "02"])
     np.testing.assert_array_equal(values, [[1, 3], [np.nan, 4]])
@@ -78,25 +79,25 @@ def test_a_matrix_may_end_before_its_file(tmp_path):
 def test_a_damaged_matrix_is_refused(tmp_path, content, message):
     (tmp_path / "t.tsv").write_text(content)
     with pytest.raises(InputError, match=rf"t\.tsv.*{message}"):
-        text.read_matrix(tmp_path / "t.tsv")
+        read_matrix(tmp_path / "t.tsv")
 
 
 def test_a_cut_gzip_file_is_refused(tmp_path):
     (tmp_path / "t.gz").write_bytes(gzip.compress(b"id\ta\n" + b"g\t1\n" * 99)[:-12])
     with pytest.raises(InputError, match=r"t\.gz is truncated"):
-        text.read_matrix(tmp_path / "t.gz")
+        read_matrix(tmp_path / "t.gz")
 
 
 def test_a_file_that_would_unpack_past_the_limit_is_refused_at_its_start(tmp_path):
     (tmp_path / "t.gz").write_bytes(gzip.compress(b"g\t0\n" * 2**22) * 200)  # 3.2 GB
     with pytest.raises(InputError, match="limit of 2 GB for text packed over 500-fold"):
-        text.read_matrix(tmp_path / "t.gz")
+        read_matrix(tmp_path / "t.gz")
 
 
 def test_a_sparse_table_may_pack_very_well(tmp_path):
     rows = b"".join(b"g%d" % k + b"\t0.0" * 5000 + b"\n" for k in range(400))
     (tmp_path / "t.gz").write_bytes(gzip.compress(b"id" + b"\tS" * 5000 + b"\n" + rows))
-    assert text.read_matrix(tmp_path / "t.gz")[1].shape == (5000, 400)
+    assert read_matrix(tmp_path / "t.gz")[1].shape == (5000, 400)
     assert 60_000 * 5_000 * len("-1.2345678901234567e-05\t") < text.MAX_BYTES
     grid.check_size(60_000, 5_000, "here")
 

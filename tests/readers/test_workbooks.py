@@ -7,7 +7,7 @@ import pytest
 
 from moltwin import InputError
 from moltwin.readers import workbook_xml
-from moltwin.readers.tables import read_sheets, read_table, sheet_names
+from moltwin.readers.tables import read_table, sheet_names
 
 
 def workbook(**sheets):
@@ -59,7 +59,7 @@ def test_each_visible_sheet_with_a_table_is_one(tmp_path):
     book["old"].sheet_state = "hidden"
     path = saved(book, tmp_path)
     assert sheet_names(path) == ["clinical", "rna"]
-    assert [table.iloc[0, 0] for table in read_sheets(path).values()] == [1.5, 2]
+    assert [read_table(path, sheet=name).iloc[0, 0] for name in sheet_names(path)] == [1.5, 2]
     assert read_table(path, sheet="Old").columns.tolist() == ["x"]
     with pytest.raises(InputError, match=r"several tables: 'clinical', 'rna'.*`sheet`"):
         read_table(path)

@@ -23,7 +23,7 @@ ANGLES = 2 * np.pi * np.arange(RAYS) / RAYS
 
 @pytest.fixture(scope="module")
 def development(data):
-    return read_examples(data / "slides" / "monuseg", only=["split=train"])
+    return read_examples(data / "slides" / "monuseg", having=["split=train"])
 
 
 def plain_scores(truth, found):

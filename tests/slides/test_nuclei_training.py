@@ -109,7 +109,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "only", "message"),
+    ("spoil", "having", "message"),
     [
         (lambda f: (f / "masks" / "01.png").unlink(), [], "no mask for '01'"),
         (lambda f: Image.new("L", (5, 5)).save(f / "masks" / "01.png"), [], "not the size"),
@@ -123,10 +123,10 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
         (lambda f: None, ["A"], "COLUMN=A,B"),
     ],
 )
-def test_faults_in_a_labelled_folder_are_named(labelled, spoil, only, message):
+def test_faults_in_a_labelled_folder_are_named(labelled, spoil, having, message):
     spoil(labelled)
     with pytest.raises(InputError, match=message):
-        read_examples(labelled, only=only)
+        read_examples(labelled, having=having)
 
 
 def test_training_needs_nuclei_and_a_budget(tmp_path):

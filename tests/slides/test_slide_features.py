@@ -75,9 +75,9 @@ def test_a_tumour_network_masks_as_a_file_does(place, monkeypatch):
         def probability(self, rgb, mpp):
             return (rgb[..., 0] < 150).astype(np.float32)
 
-    monkeypatch.setattr(tiles, "tumour_network", lambda *_: Dark())
+    monkeypatch.setattr(tiles, "_tumour_network", lambda *_: Dark())
     (place / "dark.onnx").touch()
-    row = measured(tumour_model="dark.onnx").patients.loc["P1"]
+    row = measured(tumour_network="dark.onnx").patients.loc["P1"]
     assert row["tumour_mm2"] == pytest.approx(row["nuclei"] * AREA / 1e6, rel=0.01)
 
 

@@ -15,7 +15,7 @@ from moltwin.files import DiskFull
 from moltwin.slides.stains import to_rgb
 from moltwin.slides.training.examples import read_examples
 from moltwin.slides.tumour import labels
-from moltwin.slides.tumour.registration import register, sample
+from moltwin.slides.tumour.registration import Warp, register, sample
 from moltwin.slides.tumour.tiling import make_labels
 from tests.tasks.test_full_disk import refusing
 
@@ -44,7 +44,7 @@ def test_registration_finds_a_turn_and_then_a_bend():
     warp, truth = register(he, ihc), np.array(np.nonzero(inner)) + 0.5
     affine, bent = (
         np.hypot(*(move(in_he[:, inner] + 0.5) - truth)).mean()
-        for move in (warp.affine_only(), warp)
+        for move in (Warp(warp.matrix), warp)
     )
     assert bent < 1
     assert 2 * bent < affine < 6
@@ -74,7 +74,7 @@ def test_a_known_mask_is_recovered_through_a_coarse_overview(pair, tmp_path, com
     options = ["--out", tmp_path, "--mpp", "1", "--ihc-mpp", "0.8", "--tile-px", "128"]
     run = command("slides", "tumour", "labels", he, ihc, *options, "--patient", "007")
     assert run.code == 0, run.err
-    examples = read_examples(tmp_path, only=["patient=007"])
+    examples = read_examples(tmp_path, having=["patient=007"])
     assert len(examples) == 6
     for example in examples:
         where = tuple(slice(int(example.facts[a]), int(example.facts[a]) + 128) for a in "yx")

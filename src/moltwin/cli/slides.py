@@ -18,7 +18,7 @@ slides.add_typer(nuclei_commands.commands, name="nuclei")
 slides.add_typer(tumour_commands.commands, name="tumour")
 
 
-NucleiModel = Annotated[
+NucleiNetwork = Annotated[
     Path | None,
     option("FILE.onnx", "From slides nuclei train; the built-in one by default."),
 ]
@@ -55,11 +55,11 @@ def features(
     nuclei: Annotated[
         Path | None, option("DIR", "Label masks or QuPath detections, named after the slides.")
     ] = None,
-    nuclei_model: NucleiModel = None,
+    nuclei_network: NucleiNetwork = None,
     tumour_masks: Annotated[
         Path | None, option("DIR", "Masks or outlines of tumour, named after the slides.")
     ] = None,
-    tumour_model: Annotated[Path | None, option("FILE.onnx", "From slides tumour train.")] = None,
+    tumour_network: Annotated[Path | None, option("FILE.onnx", "From slides tumour train.")] = None,
     cohort: Annotated[
         Path | None, option("COHORT", "The cohort that has the --by columns.")
     ] = None,
@@ -89,7 +89,7 @@ def segment(
     mpp: Annotated[
         float | None, option("MICRONS", "The pixel size; the file's own by default.")
     ] = None,
-    nuclei_model: NucleiModel = None,
+    nuclei_network: NucleiNetwork = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Number an image's nuclei in a 16-bit mask of its size, with 0 for the background."""
@@ -99,6 +99,6 @@ def segment(
     if out.suffix.lower() not in MASK_SUFFIXES or out.resolve() == image.resolve():
         raise InputError(f"--out is {out}. Name a PNG or TIFF file other than the image.")
     refuse_to_replace(out, overwrite=overwrite)
-    labels = segment_image(image, mpp=mpp, model=nuclei_model)
+    labels = segment_image(image, mpp=mpp, network=nuclei_network)
     write_labels(labels, out)
     echo(f"Nuclei: {labels.max():,}. Mask: {out}", err=True)

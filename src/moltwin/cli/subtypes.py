@@ -37,7 +37,7 @@ def subtypes(
     runs: Annotated[
         int | None, option("N", "Runs at each rank; 30 for nmf, 100 for consensus, 50 for snf.")
     ] = None,
-    features: Annotated[
+    max_features: Annotated[
         int, option("N", "How many of each analyte's most variable features to use.")
     ] = 1500,
     labels: Annotated[str | None, option("COLUMN", "Known subtypes to compare with.")] = None,

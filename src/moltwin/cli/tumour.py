@@ -6,8 +6,7 @@ from typing import Annotated
 from typer import Argument, Typer, echo
 
 import moltwin as mt
-from moltwin.cli.messages import print_table, tell
-from moltwin.cli.nuclei import Minutes, NetworkOut, Only, Without, seen_note, tell_trained
+from moltwin.cli.networks import Having, Minutes, NetworkOut, Without, print_scores, run_training
 from moltwin.cli.options import Overwrite, Seed, Steps, TrainingSeed, option
 from moltwin.errors import InputError
 
@@ -21,8 +20,6 @@ SlideMpp = Annotated[
     float | None, option("MICRONS", "The H&E's pixel size; the file's own by default.")
 ]
 Network = Annotated[Path, option("FILE.onnx", "From slides tumour train.")]
-
-_DIGITS = 4
 
 
 @commands.command()
@@ -42,8 +39,8 @@ def labels(
         Path | None, option("FILE", "ImageScope XML or GeoJSON, drawn on the H&E.")
     ] = None,
     classes: Annotated[
-        str, option("A,B", "The regions to use; those called tumour, or else all.")
-    ] = "",
+        str | None, option("A,B", "The regions to use; those called tumour, or else all.")
+    ] = None,
     threshold: Annotated[
         float, option("DENSITY", "The least optical density of DAB in tumour.")
     ] = 0.15,
@@ -64,7 +61,7 @@ def labels(
         mpp=mpp,
         ihc_mpp=ihc_mpp,
         regions=regions,
-        classes=[name.strip() for name in classes.split(",") if name.strip()],
+        classes=classes,
         threshold=threshold,
         tile_px=tile_px,
         tile_mpp=tile_mpp,
@@ -84,7 +81,7 @@ def train(
     folder: Folder,
     out: NetworkOut,
     mpp: IndexMpp = None,
-    only: Only = None,
+    having: Having = None,
     without: Without = None,
     network_mpp: Annotated[
         float, option("MICRONS", "The pixel size at which the network works.")
@@ -106,19 +103,8 @@ def train(
     from moltwin.slides.training.examples import read_examples
     from moltwin.slides.tumour import training
 
-    record = training.train(
-        read_examples(folder, mpp, only=only or (), without=without or ()),
-        out,
-        network_mpp=network_mpp,
-        crop=crop,
-        encoder=encoder,
-        steps=steps,
-        minutes=minutes,
-        seed=seed,
-        overwrite=overwrite,
-        progress=mt.TerminalProgress(),
-    ).onnx.record
-    tell_trained(record, out, "tumour")
+    examples = read_examples(folder, mpp, having=having, without=without)
+    run_training(training.train, examples, locals(), "network_mpp", "crop", "encoder")
 
 
 @commands.command()
@@ -126,7 +112,7 @@ def evaluate(
     folder: Folder,
     network: Network,
     mpp: IndexMpp = None,
-    only: Only = None,
+    having: Having = None,
     without: Without = None,
 ) -> None:
     """Print each labelled image's IoU, F1 and accuracy, as CSV."""
@@ -135,18 +121,17 @@ def evaluate(
     from moltwin.slides.tumour.inference import TumourNetwork
 
     result = evaluation.evaluate(
-        read_examples(folder, mpp, only=only or (), without=without or ()),
+        read_examples(folder, mpp, having=having, without=without),
         TumourNetwork.load(network),
         progress=mt.TerminalProgress(),
     )
-    print_table(result.table, digits=_DIGITS)
     pooled = result.pooled
     said = (
         f"All {len(result.table):,} images together: mean IoU {pooled.mean_iou:.3f}, accuracy "
         f"{pooled.accuracy:.3f}, F1 {pooled.f1_tumour:.3f} for tumour and {pooled.f1_other:.3f} "
         "for the rest."
     )
-    tell([said], seen_note(result.table))
+    print_scores(result.table, said)
 
 
 @commands.command()
@@ -159,6 +144,7 @@ def predict(
 ) -> None:
     """Write the tumour mask of one slide, as slides features --tumour-masks reads it."""
     from moltwin.files import refuse_to_replace
+    from moltwin.slides.images import save_picture
     from moltwin.slides.tumour import prediction
     from moltwin.slides.tumour.inference import TumourNetwork
 
@@ -168,7 +154,7 @@ def predict(
     found = prediction.predict(
         image, TumourNetwork.load(network), mpp=mpp, progress=mt.TerminalProgress()
     )
-    prediction.save_picture(found.mask.astype("uint8") * 255, out)
+    save_picture(found.mask.astype("uint8") * 255, out)
     echo(
         f"Tumour covers {found.tumour_mm2:.3g} of {found.tissue_mm2:.3g} square mm of tissue. "
         f"Mask, at {found.mpp:.3g} microns per pixel: {out}",

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -110,6 +110,18 @@ def categories(column: pd.Series) -> pd.Series:
     codes, values = pd.factorize(column)
     texts = np.array([*map(category, values), ""], dtype=object)
     return pd.Series(texts[codes], index=column.index, name=column.name)
+
+
+def as_written(value: Any) -> str:
+    """An id or label as text. A column with gaps turns 7 into 7.0, which is undone."""
+    return "" if pd.isna(value) else str(value).strip().removesuffix(".0")
+
+
+def labels(column: pd.Series) -> pd.Series:
+    """The cells that have a value, each in the commonest spelling of its category."""
+    keys = categories(column).loc[lambda texts: texts != ""]
+    spellings = column[keys.index].astype(object).map(as_written)
+    return spellings.groupby(keys).transform(lambda same: same.mode()[0])
 
 
 def as_events(texts: pd.Series) -> pd.Series:

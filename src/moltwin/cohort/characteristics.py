@@ -102,14 +102,13 @@ def _quartiles(values: Floats) -> str:
 
 def _counts(column: pd.Series, values: Floats, levels: Floats, members: list[Mask]) -> _Rows:
     shown = levels if len(levels) <= MOST_LEVELS_SHOWN else levels[: MOST_LEVELS_SHOWN - 1]
-    rows = [(_spelling(column[values == level]), values == level) for level in shown]
+    rows = [
+        (cells.as_written(column[values == level].astype(str).mode()[0]), values == level)
+        for level in shown
+    ]
     if len(shown) < len(levels):
         rows.append((f"({len(levels) - len(shown)} others)", values > shown[-1]))
     return [[label, *(_count(has[m]) for m in members)] for label, has in rows]
-
-
-def _spelling(same: pd.Series) -> str:
-    return str(same.astype(str).mode().iloc[0]).strip().removesuffix(".0")
 
 
 def _count(has: Mask) -> str:

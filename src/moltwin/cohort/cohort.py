@@ -17,7 +17,7 @@ from moltwin.cohort.names import first_named, plain, resolve
 from moltwin.cohort.omissions import Omission
 from moltwin.cohort.question import Question, overridden
 from moltwin.cohort.roles import Role, role_of
-from moltwin.cohort.tables import PATIENT_ID, all_numbers, by_patient, merged
+from moltwin.cohort.tables import PATIENT_ID, all_numbers, by_patient, merged, spelt_as
 from moltwin.cohort.where import matching
 from moltwin.errors import InputError, some
 
@@ -83,11 +83,10 @@ class Cohort:
             self.roles[column] = Role(resolve("role", role, map(str, Role)))
 
     def _add(self, name: str, analyte: Analyte, listed: pd.Index) -> None:
-        spelling = {patient.casefold(): patient for patient in self.patients}
-        table = _respelt(analyte.table, spelling)
+        table = spelt_as(analyte.table, self.patients)
         if analyte.normal is not None:
-            spelling |= {patient.casefold(): patient for patient in table.index}
-            analyte = replace(analyte, normal=_respelt(analyte.normal, spelling))
+            normal = spelt_as(analyte.normal, [*self.patients, *table.index])
+            analyte = replace(analyte, normal=normal)
         unlisted = table.index.difference(listed, sort=False)
         if len(listed) and len(unlisted) == len(table):
             raise self._no_shared_ids(analyte, listed)
@@ -237,13 +236,6 @@ def _file_names(source: str) -> list[str]:
     """A file's name with and without each of its suffixes."""
     parts = PurePath(source).name.split(".")
     return [plain(".".join(parts[:end])) for end in range(1, len(parts) + 1)]
-
-
-def _respelt(table: pd.DataFrame, spelling: Mapping[str, str]) -> pd.DataFrame:
-    """The same values, not a copy, under the cohort's spelling of each id."""
-    view = table.copy(deep=False)
-    view.index = pd.Index([spelling.get(i.casefold(), i) for i in table.index], name=PATIENT_ID)
-    return view
 
 
 def _check_name(name: str) -> None:

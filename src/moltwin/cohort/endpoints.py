@@ -124,7 +124,7 @@ def _named_outcome(cohort: Cohort, column: pd.Series, positive: str | None) -> O
         return Continuous(name, name, (name,), values.dropna().to_frame("value"))
     happened = _happened(column, positive, cohort.source)
     meant = column[happened.index[happened == 1]]
-    value = str(meant.iloc[0]).removesuffix(".0") if len(meant) else "1"
+    value = cells.as_written(meant.iloc[0]) if len(meant) else "1"
     return Binary(name, f"{name} = {value}", (name,), happened.to_frame("event"))
 
 

@@ -4,16 +4,12 @@ import numpy as np
 
 from moltwin.cohort import cells
 from moltwin.cohort.cohort import Cohort
+from moltwin.cohort.common_outcome import READING
 from moltwin.cohort.endpoints import NoOutcome, read_outcome
 from moltwin.cohort.omissions import Omission
 from moltwin.cohort.outcomes import Outcome
 from moltwin.cohort.question import Question
 from moltwin.errors import InputError
-
-_OUTCOME_OPTIONS = (
-    "endpoint", "time", "event", "time_unit", "outcome", "positive", "landmark", "start",
-    "date_order",
-)  # fmt: skip
 
 
 def outcome_if_any(cohort: Cohort, question: Question) -> tuple[Outcome | None, list[str]]:
@@ -21,7 +17,9 @@ def outcome_if_any(cohort: Cohort, question: Question) -> tuple[Outcome | None, 
     try:
         return read_outcome(cohort, question)
     except InputError as error:
-        named = any(question.get(option) is not None for option in _OUTCOME_OPTIONS)
+        named = any(
+            question.get(option) is not None for option in (*READING, "endpoint", "landmark")
+        )
         if named and not isinstance(error, NoOutcome):
             raise
         fault = str(error)

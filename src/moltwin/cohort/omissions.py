@@ -1,5 +1,6 @@
 """What was left out on the way to an analysis, and why."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,3 +13,8 @@ class Omission:
     place: str
     names: tuple[str, ...]
     reason: str
+
+
+def features_left_out(place: object, names: Iterable[str], reason: str) -> list[Omission]:
+    left_out = tuple(dict.fromkeys(names))
+    return [Omission("feature", str(place), left_out, reason)] if left_out else []

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from moltwin.cohort import cells
+from moltwin.cohort.dates import MONTHS
 from moltwin.cohort.names import plain
 
 
@@ -111,7 +112,7 @@ _MOLECULAR = _words(
     r"|idh[12]?|mgmt|pik3ca|pten|apc|atm|stk11|keap1|myc|tert|gata6|arid1a|ctnnb1|vhl|bap1|erbb2"
     r"|\w{3,}_?mut|\w*classif"
 )
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTH = rf"({'|'.join(MONTHS)})[a-z]*\.?"
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?([ t].*)?|\d\d?[-/.]\d\d?[-/.]\d{2,4}( .*)?"
     r"|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9}\.? \d\d?,? \d{4}"

@@ -1,5 +1,7 @@
 """The checks that every patients x columns table passes on its way into a cohort."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -49,6 +51,13 @@ def _id_text(value: object) -> str:
     if isinstance(value, float):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
     return "" if value is None or value is pd.NA else str(value).strip()
+
+
+def spelt_as(table: pd.DataFrame, patients: Iterable[str]) -> pd.DataFrame:
+    """The same values, not a copy, with each id in the letter case that `patients` give it."""
+    spelling, view = {patient.casefold(): patient for patient in patients}, table.copy(deep=False)
+    view.index = pd.Index([spelling.get(i.casefold(), i) for i in table.index], name=PATIENT_ID)
+    return view
 
 
 def merged(clinical: pd.DataFrame, more: pd.DataFrame, place: str) -> pd.DataFrame:

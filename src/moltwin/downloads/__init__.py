@@ -1,4 +1,4 @@
-"""Fetching public studies and tables. No other package uses the network."""
+"""Fetching public studies, gene sets and gene names."""
 
 from moltwin.downloads.cache import fetch
 from moltwin.downloads.services import Download, download

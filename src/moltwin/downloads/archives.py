@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from moltwin.downloads.checks import Malformed, checked_gzip, require_room
 from moltwin.errors import some
-from moltwin.readers.text import is_possible_name
+from moltwin.readers.paths import is_possible_name
 
 MAX_MEMBERS = 20_000
 

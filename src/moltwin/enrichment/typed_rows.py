@@ -10,7 +10,7 @@ from moltwin.cohort.names import first_named
 from moltwin.errors import InputError, some
 from moltwin.readers.grid import too_large
 from moltwin.readers.margins import are_totals
-from moltwin.readers.source import cell_text
+from moltwin.readers.raw_table import cell_text
 from moltwin.readers.tables import sheet_names
 from moltwin.readers.text import open_text
 from moltwin.readers.workbook import sheet_cells

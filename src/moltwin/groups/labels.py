@@ -209,8 +209,7 @@ def _tidy(given: pd.Series, cohort: Cohort, name: str) -> pd.Series:
     keys = cells.categories(given).loc[lambda texts: texts != ""]
     if cells.form_of(keys) == "stage":
         keys = keys[keys.map(cells.stage).notna()]  # GX and NX are unknown
-    texts = given[keys.index].astype(str).str.strip().str.removesuffix(".0")
-    labels: pd.Series = texts.groupby(keys).transform(lambda spellings: spellings.mode()[0])
+    labels = cells.labels(given[keys.index])
     if isinstance(given.dtype, pd.CategoricalDtype):
         order = labels[given[keys.index].sort_values().index].unique().tolist()
     else:

@@ -1,6 +1,5 @@
 """From reports to a table of findings and stages."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from moltwin.pathology.result import Extraction
 from moltwin.pathology.rules import in_original, read_by_rule
 from moltwin.pathology.sources import MAX_CHARACTERS, Report, read_reports
 from moltwin.staging.stage import OWN_MOR, MorModel
+from moltwin.tasks.fingerprints import digest
 
 Reports = str | Path | Mapping[str, str] | Iterable[str | Path | Report]
 
@@ -66,7 +66,7 @@ def extract_reports(
     if mor_model:
         notes.insert(0, OWN_MOR)
         inputs["mor"] = [(p.stage.mor, p.stage.notes) for p in patients if p.stage]
-    hashes = {name: _digest(content) for name, content in inputs.items() if content}
+    hashes = {name: digest(content) for name, content in inputs.items() if content}
     return Extraction(patients, notes, {"fields_by_model": fields}, hashes)
 
 
@@ -118,7 +118,3 @@ def _read(report: Report, fields: list[str], entities: dict[str, list[Entity]]) 
         found |= read_by_model(page, entities[report.text], fields)
     findings = {name: in_original(page, finding) for name, finding in found.items()}
     return Reading(report, findings, cites_eighth_edition(page))
-
-
-def _digest(content: object) -> str:
-    return hashlib.sha256(repr(content).encode()).hexdigest()

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from moltwin.cohort import cells
 from moltwin.cohort.analyte import Analyte
 from moltwin.cohort.characteristics import characteristics
 from moltwin.cohort.cohort import CLINICAL, Cohort
@@ -128,7 +129,7 @@ def _batch_labels(cohort: Cohort, question: Question, notes: list[str]) -> dict[
     sites = [column for column, role in cohort.roles.items() if role == Role.SITE]
     labels = {}
     for column in dict.fromkeys([*named, *sites]):
-        own = batches.batch_labels(cohort.clinical[column])
+        own = cells.labels(cohort.clinical[column])
         if len(batches.testable(own, cohort.patients)):
             labels[column] = own
         elif column in named or own.nunique() > 1:

@@ -7,7 +7,6 @@ import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
 from moltwin.arrays import Floats
-from moltwin.cohort import cells
 from moltwin.cohort.outcomes import Binary, Continuous, Outcome
 from moltwin.stats.groups import (
     compare_categories,
@@ -39,13 +38,6 @@ def components(matrix: Floats, patients: pd.Index, seed: int) -> Components:
         scores = (left * sizes)[:, sizes > 1e-8 * sizes[0]]
     table = pd.DataFrame(scores, patients, [f"PC{k + 1}" for k in range(scores.shape[1])])
     return Components(table, (table**2).sum() / (matrix**2).sum())
-
-
-def batch_labels(column: pd.Series) -> pd.Series:
-    """Each patient's batch under one spelling, for those who have one."""
-    texts = cells.categories(column).loc[lambda text: text != ""]
-    spellings = column[texts.index].astype(str).str.strip().str.removesuffix(".0")
-    return spellings.groupby(texts).transform("first")
 
 
 def testable(labels: pd.Series, patients: pd.Index) -> pd.Series:

@@ -9,10 +9,10 @@ from moltwin.cohort import Analyte
 from moltwin.cohort.lipid_names import are_lipids
 from moltwin.cohort.omissions import Omission
 from moltwin.cohort.scales import CALLS
-from moltwin.cohort.tables import PATIENT_ID, all_numbers
+from moltwin.cohort.tables import PATIENT_ID, all_numbers, spelt_as
 from moltwin.errors import InputError, some
 from moltwin.readers.contents import Assay, Merge
-from moltwin.readers.features import as_events, merge_repeats, repair_dates
+from moltwin.readers.features import merge_repeats, repair_dates, thresholded
 from moltwin.readers.genes import GeneNames
 from moltwin.readers.samples import NO_PATIENTS, ranked, refuse_unknown_rivals
 from moltwin.readers.study_file import AnalyteSection, Rule, StudyFile
@@ -71,8 +71,8 @@ class Builder:
             )
         scale = self.section.scale or next(iter(scales), None)
         if cuts := self.section.thresholds:
-            table, scale = as_events(table, cuts, place), "discrete"
-            normal = None if normal is None else as_events(normal, cuts, place)
+            table, scale = thresholded(table, cuts, place), "discrete"
+            normal = None if normal is None else thresholded(normal, cuts, place)
             self._note(f"values are thresholded into losses and gains at {cuts}.")
         return Analyte(
             table,
@@ -192,9 +192,8 @@ def _kind(assay: Assay) -> str:
 
 
 def _appended(table: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
-    spelling = {patient.casefold(): patient for patient in table.index}
     new = other.loc[:, ~other.columns.isin(table.columns)]
-    return pd.concat([table, new.rename(lambda p: spelling.get(p.casefold(), p))], axis="columns")
+    return pd.concat([table, spelt_as(new, table.index)], axis="columns")
 
 
 def _stacked(pieces: list[Piece], rule: Rule) -> Piece:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from moltwin.cohort.names import resolve
-from moltwin.cohort.tables import PATIENT_ID, merged
+from moltwin.cohort.tables import PATIENT_ID, merged, spelt_as
 from moltwin.errors import InputError, some
 from moltwin.readers.samples import NO_PATIENTS, PLACING, Register, ranked
 from moltwin.readers.study_file import StudyFile
@@ -12,8 +12,7 @@ from moltwin.readers.tissues import NORMAL
 
 def joined(clinical: pd.DataFrame, first: str, table: pd.DataFrame, place: str) -> pd.DataFrame:
     """Add the patients and columns of `table`, from `place`, to those from `first`."""
-    spelling = {patient.casefold(): patient for patient in clinical.index}
-    table = table.rename(lambda patient: spelling.get(patient.casefold(), patient))
+    table = spelt_as(table, clinical.index)
     new = table.index.difference(clinical.index, sort=False)
     if len(new) == len(table):
         raise InputError(

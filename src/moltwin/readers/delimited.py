@@ -7,8 +7,8 @@ from moltwin.errors import InputError
 from moltwin.readers.decimals import likely_mark
 from moltwin.readers.grid import Grid
 from moltwin.readers.layout import find_layout
+from moltwin.readers.raw_table import TOP_LINES, RawTable
 from moltwin.readers.scanner import read_grid
-from moltwin.readers.source import TOP_LINES, Source
 from moltwin.readers.text import head, open_text
 
 _SPELT_OUT = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -16,7 +16,7 @@ _SPELT_OUT = {"tab": "\t", "\\t": "\t", "space": " "}
 
 def open_delimited(
     path: Path, *, separator: str | None, header_row: int | None, encoding: str | None
-) -> Source:
+) -> RawTable:
     if separator is not None:
         separator = _SPELT_OUT.get(separator, separator)
         if (
@@ -42,4 +42,4 @@ def open_delimited(
             return read_grid(stream, path, skip=skip, separator=by, verbatim=verbatim, mark=mark)
 
     cells = (cell for row in layout.top[:60] for cell in row[:200])
-    return Source(str(path), layout, load, likely_mark(cells, layout.separator))
+    return RawTable(str(path), layout, load, likely_mark(cells, layout.separator))

@@ -104,7 +104,7 @@ def merge_repeats(table: pd.DataFrame, how: Merge, place: str) -> tuple[pd.DataF
     ]
 
 
-def as_events(table: pd.DataFrame, thresholds: Sequence[float], place: str) -> pd.DataFrame:
+def thresholded(table: pd.DataFrame, thresholds: Sequence[float], place: str) -> pd.DataFrame:
     """-1 or -2 at or below the lower thresholds, 1 or 2 at or above the upper ones, else 0."""
     values, half = all_numbers(table, place).to_numpy(), len(thresholds) // 2
     events = np.where(np.isnan(values), np.nan, 0.0)

@@ -11,7 +11,8 @@ import pandas as pd
 
 from moltwin.cohort.names import resolve
 from moltwin.errors import InputError, some
-from moltwin.readers.text import head, read_columns
+from moltwin.readers.program_tables import read_columns
+from moltwin.readers.text import head
 
 GeneId = Literal["symbol", "ensembl", "entrez", "uniprot"]
 

@@ -15,13 +15,13 @@ from moltwin.errors import InputError, some
 from moltwin.files import refuse_to_replace, write_text
 from moltwin.readers.assemble import Assembly
 from moltwin.readers.formats import known_formats
+from moltwin.readers.paths import relative
 from moltwin.readers.samples import ITSELF
 from moltwin.readers.sources import (
     BY_PRODUCT,
     TABLE,
     Source,
     reader_of,
-    relative,
     sources_in_folder,
     study_file_in,
 )

@@ -38,7 +38,7 @@ def are_remarks(grid: Grid, ids: Sequence[str], id_name: str, totals: Mask) -> M
     for row in reversed(range(len(ids))):
         id_ = ids[row]
         may_be = id_ in ("", id_name) or id_[0] == "#" or (below and _NOTE.fullmatch(id_))
-        if may_be and np.isnan(grid.numbers[row]).all():
+        if may_be and _is_bare(grid, row):
             # An unquoted comma splits a note into a few cells.
             is_split = bool(id_) and len(grid.facts) > 0 and grid.facts[row, CELLS] < width
             remarks[row] = n_texts[row] <= bool(id_) or is_split or (bool(id_) and id_ == id_name)

@@ -11,7 +11,7 @@ from moltwin.arrays import Mask
 from moltwin.errors import InputError
 from moltwin.readers.grid import Grid, check_size, too_large
 from moltwin.readers.layout import Layout
-from moltwin.readers.source import TOP_LINES, Source, cell_text
+from moltwin.readers.raw_table import TOP_LINES, RawTable, cell_text
 from moltwin.readers.text import MAX_BYTES
 
 _TOP_CELLS = 200_000
@@ -19,7 +19,7 @@ _TOP_CELLS = 200_000
 _DAMAGE = (pa.ArrowException, OSError, ValueError, LookupError, TypeError, AttributeError)
 
 
-def open_parquet(path: Path) -> Source:
+def open_parquet(path: Path) -> RawTable:
     table = read_parquet(path)
     header = [cell_text(name).strip() for name in table.columns]
     if not any(header):
@@ -40,7 +40,7 @@ def open_parquet(path: Path) -> Source:
                 texts.append(pa.array(cells[rows], pa.large_string()))
         return Grid.of(numbers, places, texts, [np.arange(sum(map(len, texts)))])
 
-    return Source(str(path), Layout(",", header, [[*map(cell_text, row)] for row in top]), load)
+    return RawTable(str(path), Layout(",", header, [[*map(cell_text, row)] for row in top]), load)
 
 
 def read_parquet(path: Path, columns: list[str] | None = None) -> pd.DataFrame:

@@ -17,8 +17,9 @@ from moltwin.errors import InputError, some
 from moltwin.readers import table_contents as plain_tables
 from moltwin.readers.contents import Contents
 from moltwin.readers.formats import known_formats
+from moltwin.readers.paths import relative
 from moltwin.readers.samples import Register
-from moltwin.readers.sources import GATHERED, TABLE, UNREMARKABLE, Source, reader_of, relative
+from moltwin.readers.sources import GATHERED, TABLE, UNREMARKABLE, Source, reader_of
 from moltwin.readers.study_file import StudyFile
 from moltwin.readers.table_contents import Holding
 from moltwin.readers.tables import SavedTable, Side, open_table

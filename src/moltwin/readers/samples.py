@@ -159,7 +159,7 @@ class Register:
 
 
 def _text(value: Any) -> str | None:
-    return None if pd.isna(value) else str(value).strip().removesuffix(".0") or None
+    return cells.as_written(value) or None
 
 
 def ranked(

@@ -16,7 +16,7 @@ from moltwin.cohort.names import plain, resolve
 from moltwin.cohort.omissions import Omission
 from moltwin.errors import InputError, some
 from moltwin.readers.formats import known_formats
-from moltwin.readers.formats.small_tables import file_stem
+from moltwin.readers.paths import file_stem, place_of, relative
 from moltwin.readers.study_file import (
     STUDY_FILE,
     SourceSection,
@@ -68,8 +68,7 @@ class Source:
     @property
     def place(self) -> str:
         sheet = self.settings.get("sheet")
-        where = self.paths[0] if len(self.paths) == 1 else _common_folder(self.paths)
-        return f"{where}, sheet {sheet!r}" if sheet else str(where)
+        return place_of(self.paths) + f", sheet {sheet!r}" * bool(sheet)
 
 
 def reader_of(format_: str) -> Any:
@@ -294,16 +293,8 @@ class _Finder:
         self.unused.setdefault(reason, {})[relative(path, self.folder) + sheet] = None
 
 
-def relative(path: Path, folder: Path) -> str:
-    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-
-
 def _stem(path: Path) -> str:
     return path.resolve().name if path.is_dir() else file_stem(path)
-
-
-def _common_folder(paths: list[Path]) -> Path:
-    return next((f for f in paths[0].parents if all(p.is_relative_to(f) for p in paths)), paths[0])
 
 
 def _is_hidden(path: Path) -> bool:

@@ -23,10 +23,11 @@ from pydantic import (
 from moltwin.cohort import KINDS, Question
 from moltwin.cohort.analyte import Scale
 from moltwin.cohort.roles import Role
-from moltwin.errors import InputError, some, unknown_name
+from moltwin.errors import InputError, require_known_format, some, unknown_name
 from moltwin.readers.contents import Merge, Tissue
 from moltwin.readers.genes import GeneId
-from moltwin.readers.text import is_possible_name, open_text, too_large
+from moltwin.readers.paths import is_possible_name
+from moltwin.readers.text import open_text, too_large
 
 STUDY_FILE = "study.toml"
 FORMAT_VERSION = 1
@@ -218,8 +219,8 @@ def read_study_file(path: Path) -> StudyFile:
             f'{path} is not valid TOML: {error}. Write each setting once, as key = "value" in '
             "straight quotes, with / in paths and single quotes around a pattern."
         ) from None
-    if isinstance(version := given.get("version"), int) and version > FORMAT_VERSION:
-        raise InputError(f"{path} was written for a newer moltwin. Upgrade moltwin.")
+    if isinstance(version := given.get("version"), int):
+        require_known_format(version, FORMAT_VERSION, path)
     try:
         return StudyFile.model_validate(given)
     except ValidationError as error:

@@ -299,5 +299,4 @@ def _tissue_column(table: pd.DataFrame, names: Sequence[str]) -> str | None:
 
 
 def _ids(values: Iterable[object]) -> pd.Index:
-    texts = ["" if pd.isna(v) else str(v).strip().removesuffix(".0") for v in pd.Series(values)]
-    return pd.Index(texts, dtype=object)
+    return pd.Index([*map(cells.as_written, values)], dtype=object)

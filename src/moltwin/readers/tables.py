@@ -17,7 +17,7 @@ from moltwin.readers import margins
 from moltwin.readers.decimals import Notation, settle
 from moltwin.readers.delimited import open_delimited
 from moltwin.readers.grid import MAX_ROWS, Grid
-from moltwin.readers.source import Source
+from moltwin.readers.raw_table import RawTable
 from moltwin.readers.values import Values
 from moltwin.readers.workbook import open_sheet, table_sheets
 from moltwin.storage.tables import unguarded
@@ -47,13 +47,13 @@ class SavedTable:
     Whichever matches the clinical ids tells where the patients are.
     """
 
-    source: Source
+    raw: RawTable
     id_column: str | None
     decimal: str | None
 
     @cached_property
     def _id_position(self) -> int:
-        layout = self.source.layout
+        layout = self.raw.layout
         if self.id_column is None:
             return layout.id_position()
         return layout.header.index(resolve("column", self.id_column, layout.header, self.place))
@@ -61,39 +61,39 @@ class SavedTable:
     @property
     def place(self) -> str:
         """The file, and the sheet of a workbook."""
-        return self.source.place
+        return self.raw.place
 
     @property
     def id_name(self) -> str:
         """The name above the id column, which may be empty."""
-        return self.source.layout.header[self._id_position]
+        return self.raw.layout.header[self._id_position]
 
     @property
     def header(self) -> list[str]:
-        return [n for k, n in enumerate(self.source.layout.header) if n and k != self._id_position]
+        return [n for k, n in enumerate(self.raw.layout.header) if n and k != self._id_position]
 
     @property
     def first_ids(self) -> list[str]:
-        return [unguarded(id_) for id_ in self.source.layout.cells(self._id_position) if id_]
+        return [unguarded(id_) for id_ in self.raw.layout.cells(self._id_position) if id_]
 
     @property
     def has_text(self) -> bool:
         """Whether any column but the ids starts with words."""
-        return bool(np.delete(self.source.layout.mostly_text(), self._id_position).any())
+        return bool(np.delete(self.raw.layout.mostly_text(), self._id_position).any())
 
     def read(self, patients_in: Side = "rows") -> pd.DataFrame:
         """As `read_table`."""
         if patients_in not in ("rows", "columns"):
             raise unknown_name("patients_in", patients_in, ("rows", "columns"), self.place)
-        return self._read(patients_in == "rows", self.decimal or self.source.mark)
+        return self._read(patients_in == "rows", self.decimal or self.raw.mark)
 
     def _read(self, in_rows: bool, mark: str, notation: Notation | None = None) -> pd.DataFrame:
-        layout, header = self.source.layout, self.source.layout.header
+        layout, header = self.raw.layout, self.raw.layout.header
         labels = [self._id_position] if in_rows or self.id_column else []
         labels += [] if in_rows else layout.annotations()
         is_label = np.isin(np.arange(len(header)), labels)
         verbatim = is_label | (layout.mostly_text() | _are_ids(header) if in_rows else False)
-        whole = self.source.load(verbatim, mark)
+        whole = self.raw.load(verbatim, mark)
         grid, patients, names, notes = self._trimmed(whole, labels, in_rows)
         values = Values(grid, names, _are_ids(names))
         if notation is None:
@@ -120,7 +120,7 @@ class SavedTable:
         self, grid: Grid, labels: list[int], in_rows: bool
     ) -> tuple[Grid, list[str], list[str], list[str]]:
         """Patients x columns with nothing else, their names, and notes on what was left out."""
-        layout, header = self.source.layout, np.array(self.source.layout.header, dtype=object)
+        layout, header = self.raw.layout, np.array(self.raw.layout.header, dtype=object)
         ids = grid.column(labels[0])
         for label in labels[1:]:  # a gene without a symbol goes by its id
             ids = np.where(ids == "", grid.column(label), ids)
@@ -175,16 +175,16 @@ def open_table(
         raise InputError(f"{path}: header_row counts from 1, to {MAX_ROWS:,}. Correct it.")
     suffix = path.suffix.lower()
     if suffix in _WORKBOOK_SUFFIXES:
-        source = open_sheet(path, sheet=sheet, header_row=header_row, mark=decimal or ".")
+        raw = open_sheet(path, sheet=sheet, header_row=header_row, mark=decimal or ".")
     elif sheet is not None:
         raise InputError(f"{path} is no workbook, and has no sheets. Remove the `sheet` setting.")
     elif suffix in _PARQUET_SUFFIXES:
         from moltwin.readers.parquet import open_parquet  # slow to import
 
-        source = open_parquet(path)
+        raw = open_parquet(path)
     else:
-        source = open_delimited(path, separator=separator, header_row=header_row, encoding=encoding)
-    return SavedTable(source, id_column, decimal)
+        raw = open_delimited(path, separator=separator, header_row=header_row, encoding=encoding)
+    return SavedTable(raw, id_column, decimal)
 
 
 def read_table(path: Path, *, patients_in: Side = "rows", **settings: Any) -> pd.DataFrame:
@@ -199,8 +199,3 @@ def read_table(path: Path, *, patients_in: Side = "rows", **settings: Any) -> pd
 def sheet_names(path: Path) -> list[str]:
     """A workbook's visible sheets that hold a table; none for any other file."""
     return table_sheets(path) if path.suffix.lower() in _WORKBOOK_SUFFIXES else []
-
-
-def read_sheets(path: Path, **settings: Any) -> dict[str, pd.DataFrame]:
-    """Each table of a workbook, by its sheet's name."""
-    return {name: read_table(path, sheet=name, **settings) for name in sheet_names(path)}

@@ -10,7 +10,7 @@ from moltwin.arrays import Indices, Mask
 from moltwin.cohort.cells import MISSING, category
 from moltwin.readers.decimals import Notation, marks
 from moltwin.readers.grid import Grid
-from moltwin.readers.source import cell_text
+from moltwin.readers.raw_table import cell_text
 from moltwin.storage.tables import unguarded
 
 _PLAIN_NUMBER = re.compile(

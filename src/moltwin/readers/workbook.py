@@ -27,8 +27,8 @@ from moltwin.cohort.names import plain, resolve
 from moltwin.errors import InputError, some
 from moltwin.readers.grid import Grid
 from moltwin.readers.layout import find_layout
+from moltwin.readers.raw_table import TOP_LINES, RawTable, cell_text
 from moltwin.readers.scanner import read_grid
-from moltwin.readers.source import TOP_LINES, Source, cell_text
 from moltwin.readers.workbook_xml import check_workbook, padded_cells
 
 _PROSE = re.compile(
@@ -56,7 +56,7 @@ def table_sheets(path: Path) -> list[str]:
         return [sheet.name for sheet in sheets if min(sheet.height, sheet.width) > 1]
 
 
-def open_sheet(path: Path, *, sheet: str | None, header_row: int | None, mark: str) -> Source:
+def open_sheet(path: Path, *, sheet: str | None, header_row: int | None, mark: str) -> RawTable:
     if sheet is None:
         names = table_sheets(path)
         if not names:
@@ -86,7 +86,7 @@ def open_sheet(path: Path, *, sheet: str | None, header_row: int | None, mark: s
         # A sheet's own 1.234 is no thousand; as 1.2340 it settles the mark.
         return replace(grid, sure=grid.sure or [(k, f"{w}0") for k, w in grid.doubtful])
 
-    return Source(place, layout, load, mark)
+    return RawTable(place, layout, load, mark)
 
 
 def sheet_cells(path: Path, sheet: str) -> tuple[str, list[list[Any]]]:

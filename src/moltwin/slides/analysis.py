@@ -50,9 +50,9 @@ def slide_features(
     stain_matching: str = MATCHING[0],
     stain_reference: _Path = None,
     nuclei: _Path = None,
-    nuclei_model: _Path = None,
+    nuclei_network: _Path = None,
     tumour_masks: _Path = None,
-    tumour_model: _Path = None,
+    tumour_network: _Path = None,
     cohort: Cohort | None = None,
     by: str | Sequence[str] = (),
     qupath: bool = False,
@@ -77,7 +77,7 @@ def slide_features(
         `macenko`, `reinhard` or `none`, and the image to match in place of standard H&E.
     nuclei, tumour_masks
         Folders of masks or outlines from other tools, named after the slides.
-    nuclei_model, tumour_model
+    nuclei_network, tumour_network
         Networks from `slides nuclei train` and `slides tumour train`.
     cohort, by
         Compare tumour fractions between the groups in these clinical columns.
@@ -88,8 +88,8 @@ def slide_features(
     """
     settings = Settings(
         mpp, _path(manifest), pattern, _path(regions), tuple(listed(classes)), tiles,
-        stain_matching.lower(), _path(stain_reference), _path(nuclei), _path(nuclei_model),
-        _path(tumour_masks), _path(tumour_model), qupath, seed,
+        stain_matching.lower(), _path(stain_reference), _path(nuclei), _path(nuclei_network),
+        _path(tumour_masks), _path(tumour_network), qupath, seed,
     )  # fmt: skip
     groups = _groups(cohort, listed(by), settings)
     entries, notes = with_pixel_sizes(list_slides(Path(slides).expanduser(), settings), settings)
@@ -138,7 +138,7 @@ def _groups(cohort: Cohort | None, by: Sequence[str], settings: Settings) -> dic
         return {}
     if not settings.finds_tumour:
         raise InputError(
-            "There are no fractions to compare. Give --tumour-model or --tumour-masks."
+            "There are no fractions to compare. Give --tumour-network or --tumour-masks."
         )
     return {found.name: found.labels for found in (find_groups(cohort, name) for name in by)}
 

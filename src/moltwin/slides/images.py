@@ -1,4 +1,4 @@
-"""Reading parts of a whole slide or a plain image, at any scale."""
+"""Reading parts of a whole slide or a plain image, at any scale, and saving pictures."""
 
 import math
 import threading
@@ -15,7 +15,8 @@ from scipy import ndimage
 
 from moltwin.arrays import Codes
 from moltwin.errors import InputError
-from moltwin.slides.pixels import FINEST
+from moltwin.files import replacing
+from moltwin.slides.pixels import FINEST, checked_mpp
 
 PLAIN_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
 SUFFIXES = (*PLAIN_SUFFIXES, ".svs", ".ndpi", ".scn", ".mrxs", ".bif", ".svslide", ".czi")
@@ -169,6 +170,21 @@ class Slide:
                 with Image.open(self.path) as image:
                     self._image = lit(image.convert("RGBA"), self.path)
         return self._image.crop((x, y, x + size[0], y + size[1]))
+
+
+def open_slide(
+    path: Path, subject: str, mpp: float | None, fallback: float | None = None
+) -> tuple[Slide, float]:
+    """With a pixel size that can show `subject`: `mpp`, or the file's own, or else `fallback`."""
+    slide = Slide(path)
+    if (size := slide.mpp or fallback if mpp is None else mpp) is None:
+        raise no_pixel_size(path.name)
+    return slide, checked_mpp(size, path.name, subject)
+
+
+def save_picture(picture: np.ndarray, path: Path) -> None:
+    with replacing(path) as temporary:
+        Image.fromarray(picture).save(temporary)
 
 
 def _middle(pyramid: openslide.OpenSlide) -> Image.Image:

@@ -46,7 +46,7 @@ def _stated(entry: Entry, settings: Settings) -> Entry:
 
 
 def method_of(settings: Settings) -> Method:
-    files = settings.stain_reference, settings.nuclei_model or SHIPPED, settings.tumour_model
+    files = settings.stain_reference, settings.nuclei_network or SHIPPED, settings.tumour_network
     choices = settings.classes, settings.tiles, settings.stain_matching, settings.seed
     method = Method(settings, _target(settings), digest((__version__, choices, _states(*files))))
     method.networks()  # a bad file is refused now, and not for each slide

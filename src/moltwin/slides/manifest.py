@@ -6,8 +6,8 @@ from typing import NamedTuple
 from moltwin.cohort import cells
 from moltwin.cohort.names import first_named
 from moltwin.errors import InputError, some
+from moltwin.readers.raw_table import cell_text
 from moltwin.readers.samples import PATIENT_NAMES
-from moltwin.readers.source import cell_text
 from moltwin.readers.tables import open_table, read_table
 from moltwin.slides.pixels import checked_mpp
 
@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
 
 def read_manifest(path: Path) -> list[Row]:
-    header = open_table(path).source.layout.header
+    header = open_table(path).raw.layout.header
     slide, patient = first_named(header, _SLIDE_NAMES), first_named(header, PATIENT_NAMES)
     if slide is None or patient is None:
         raise InputError(

@@ -9,7 +9,7 @@ import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as faults
 
 from moltwin.arrays import Codes, Singles
-from moltwin.errors import InputError
+from moltwin.errors import InputError, require_known_format
 
 FORMAT_VERSION = 1
 RECORD_KEY = "moltwin"
@@ -37,8 +37,7 @@ class OnnxNetwork:
         self.record: dict[str, Any] = json.loads(notes.get(RECORD_KEY, "{}"))
         if self.record.get("kind") != kind:
             raise wrong
-        if self.record["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} was made by a newer moltwin. Upgrade to use it.")
+        require_known_format(self.record["format_version"], FORMAT_VERSION, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OnnxNetwork, (self.path, self.kind)

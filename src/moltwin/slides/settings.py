@@ -25,9 +25,9 @@ class Settings:
     stain_matching: str = MATCHING[0]
     stain_reference: Path | None = None
     nuclei: Path | None = None
-    nuclei_model: Path | None = None
+    nuclei_network: Path | None = None
     tumour_masks: Path | None = None
-    tumour_model: Path | None = None
+    tumour_network: Path | None = None
     qupath: bool = False
     seed: int = 0
 
@@ -42,7 +42,7 @@ class Settings:
             raise InputError("Reinhard's method needs an image to match. Give --stain-reference.")
         if self.stain_matching == "none" and self.stain_reference:
             raise InputError("--stain-reference has no use without matching. Omit it.")
-        for pair in ("manifest pattern", "nuclei nuclei_model", "tumour_masks tumour_model"):
+        for pair in ("manifest pattern", "nuclei nuclei_network", "tumour_masks tumour_network"):
             if all(getattr(self, name) for name in pair.split()):
                 raise InputError(f"Give {' or '.join(map(_option, pair.split()))}, not both.")
         for field in fields(self):
@@ -53,7 +53,7 @@ class Settings:
 
     @property
     def finds_tumour(self) -> bool:
-        return bool(self.tumour_masks or self.tumour_model)
+        return bool(self.tumour_masks or self.tumour_network)
 
 
 def _option(name: str) -> str:
@@ -63,7 +63,7 @@ def _option(name: str) -> str:
 def _check_pattern(pattern: str) -> None:
     try:
         fault = "" if "patient" in re.compile(pattern).groupindex else "it has no group 'patient'"
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         fault = str(error)
     if fault:
         raise InputError(f"--pattern: {fault}. For P01_a.svs, write '(?P<patient>[^_]+)'.")

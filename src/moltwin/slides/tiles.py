@@ -45,12 +45,12 @@ class Tile:
 
 
 @lru_cache(maxsize=1)
-def tumour_network(path: Path, _state: str) -> TumourNetwork:
+def _tumour_network(path: Path, _state: str) -> TumourNetwork:
     return TumourNetwork.load(path)
 
 
 @lru_cache(maxsize=1)
-def nuclei_network(path: Path, _state: str) -> NucleusNetwork:
+def _nuclei_network(path: Path, _state: str) -> NucleusNetwork:
     return NucleusNetwork.load(path)
 
 
@@ -66,10 +66,10 @@ class Method:
     nbytes = 300 << 20
 
     def networks(self) -> tuple[NucleusNetwork | None, TumourNetwork | None]:
-        nuclei, tumour = self.settings.nuclei_model, self.settings.tumour_model
+        nuclei, tumour = self.settings.nuclei_network, self.settings.tumour_network
         return (
-            nuclei_network(nuclei, self.state) if nuclei else None,
-            tumour_network(tumour, self.state) if tumour else None,
+            _nuclei_network(nuclei, self.state) if nuclei else None,
+            _tumour_network(tumour, self.state) if tumour else None,
         )
 
 

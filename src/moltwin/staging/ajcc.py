@@ -16,6 +16,11 @@ _SPELLINGS = {"T": "1[abc]?|[0234]|is|x", "N": "[012]|x", "M": "0|1[abc]?|x"}
 _CHOICES = {"T": "Tis, T0 to T4 or TX", "N": "N0, N1, N2 or NX", "M": "M0, M1 or MX"}
 
 
+def require_edition(edition: int) -> None:
+    if edition not in (6, 7, 8):
+        raise InputError(f"There is no staging for AJCC edition {edition}. Give 6, 7 or 8.")
+
+
 def category(letter: str, text: str | int | None) -> str | None:
     """`pT1c`, `t1` and `1` are all `T1`. TX and the like are unknown, so None."""
     spelt = "" if text is None else str(text).replace(" ", "").lower()

@@ -12,7 +12,7 @@ from moltwin.cohort.resampling import default_cv, make_plan
 from moltwin.cohort.roles import Role
 from moltwin.errors import InputError, some
 from moltwin.markers.setting import survival_study
-from moltwin.staging import tnmor
+from moltwin.staging import ajcc, tnmor
 from moltwin.staging.cases import NO_CATEGORY, read_cases
 from moltwin.staging.columns import Columns
 from moltwin.staging.comparison import HORIZONS, METRICS, Trial, in_order, pairs_of_stages
@@ -70,8 +70,8 @@ def fit_staging(
     question
         The options of `Question`. The endpoint is always the time to an event.
     """
-    if edition not in (None, 6, 7, 8):
-        raise InputError(f"There is no staging for AJCC edition {edition}. Give 6, 7 or 8.")
+    if edition is not None:
+        ajcc.require_edition(edition)
     if stages not in range(2, MOST_STAGES + 1):
         raise InputError(f"--stages is {stages}. Give a whole number from 2 to {MOST_STAGES}.")
     study, outcome = survival_study(cohort, question)

@@ -114,8 +114,7 @@ def stage(
     arterial
         Whether the tumour involves the coeliac axis, superior mesenteric or common hepatic artery.
     """
-    if edition not in (6, 7, 8):
-        raise InputError(f"There is no staging for AJCC edition {edition}. Give 6, 7 or 8.")
+    ajcc.require_edition(edition)
     if mor_model and mor:
         raise InputError("Give either --mor or --mor-model, not both.")
     treated = any(str(given).strip().lower().startswith("y") for given in (t, n, m))

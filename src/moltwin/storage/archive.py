@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moltwin.errors import InputError
+from moltwin.errors import InputError, require_known_format
 from moltwin.files import refuse_to_replace, replacing
 from moltwin.storage.objects import decode, encode, require
 from moltwin.version import __version__
@@ -77,11 +77,7 @@ def read_archive(path: Path) -> object:
             require(all(m.compress_type in _PACKINGS for m in archive.infolist()), "compression")
             manifest = json.loads(_member(archive, _MANIFEST))
             require(manifest["format"] == FORMAT, "format name")
-            if manifest["version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {manifest['version']}, and this moltwin reads up "
-                    f"to {FORMAT_VERSION}. Upgrade moltwin."
-                )
+            require_known_format(manifest["version"], FORMAT_VERSION, path)
             unread = set(archive.namelist())
 
             def read_array(number: int) -> NDArray[Any]:

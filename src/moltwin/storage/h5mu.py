@@ -21,7 +21,7 @@ from moltwin.cohort.cells import is_numeric
 from moltwin.cohort.omissions import Omission
 from moltwin.cohort.question import Question
 from moltwin.cohort.tables import merged
-from moltwin.errors import InputError
+from moltwin.errors import InputError, require_known_format
 from moltwin.files import refuse_to_replace, replacing
 from moltwin.storage import hdf5
 
@@ -59,8 +59,7 @@ def read_h5mu(path: Path) -> Cohort:
     with hdf5.opened(path, "a MuData"), _mudata() as mudata:
         data = mudata.read_h5mu(path)
         stored = json.loads(data.uns.get(_KEY, "{}"))
-        if stored.get("version", 1) > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a newer moltwin. Upgrade moltwin.")
+        require_known_format(stored.get("version", 1), FORMAT_VERSION, path)
         return _cohort(data, _Stored.model_validate(stored), path)
 
 

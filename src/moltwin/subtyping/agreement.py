@@ -8,6 +8,10 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score
 
 
+def sizes_of(subtypes: pd.Series) -> dict[str, int]:
+    return {str(name): int(count) for name, count in sorted(subtypes.value_counts().items())}
+
+
 @dataclass(frozen=True, eq=False)
 class Agreement:
     """`counts` has a row for each subtype, and a column for each group of the other, `name`.

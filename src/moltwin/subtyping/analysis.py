@@ -17,6 +17,7 @@ from moltwin.errors import InputError, some
 from moltwin.groups.analysis import describe_groups
 from moltwin.groups.gene_sets import gene_lists
 from moltwin.pathways.gene_sets import GeneSets
+from moltwin.storage.provenance import stated
 from moltwin.subtyping.agreement import Agreement
 from moltwin.subtyping.discovery import Discovery, discover
 from moltwin.subtyping.model import SubtypeModel
@@ -25,8 +26,8 @@ from moltwin.subtyping.replication import Replication, Replicator
 from moltwin.subtyping.result import SubtypesResult
 from moltwin.subtyping.settings import FEATURES, RANKS, Settings
 from moltwin.subtyping.sources import (
+    analytes_to_cluster,
     as_analyte,
-    choose_analytes,
     known_labels,
     patients_to_cluster,
     with_any,
@@ -48,7 +49,7 @@ def subtypes(
     ranks: str | Iterable[int] = RANKS,
     k: int | None = None,
     runs: int | None = None,
-    features: int = FEATURES,
+    max_features: int = FEATURES,
     labels: str | None = None,
     replicate: Mapping[str, Cohort] | None = None,
     gene_sets: GeneSets | None = None,
@@ -66,7 +67,7 @@ def subtypes(
         `nmf`, `consensus` (k-means on resampled patients) or `snf` (similarity network fusion).
     ranks, k
         The numbers of subtypes to try, and one to use whatever the evidence.
-    runs, features
+    runs, max_features
         Runs for each rank, and how many of each analyte's most variable features are used.
     labels
         A clinical column of known subtypes to compare with.
@@ -77,7 +78,7 @@ def subtypes(
     question
         The options of `Question`. The outcome only describes the subtypes, and none is needed.
     """
-    settings, others = Settings.of(method, ranks, k, runs, features), dict(replicate or {})
+    settings, others = Settings.of(method, ranks, k, runs, max_features), dict(replicate or {})
     if len(others) > MOST_COHORTS:
         raise InputError(f"--replicate has {len(others)} cohorts. Give at most {MOST_COHORTS}.")
     names = listed(analyte) or listed(question.get("analytes"))
@@ -85,7 +86,7 @@ def subtypes(
     if not cohort.analytes:
         cohort, names = as_analyte(cohort, names), []
     subgroup = cohort.where(question.get("where"))
-    analytes = choose_analytes(subgroup, names)
+    analytes = analytes_to_cluster(subgroup, names)
     patients = patients_to_cluster(analytes)
     # Whatever can be refused is read before the long work.
     outcome, faults = outcome_if_any(subgroup, question)
@@ -93,7 +94,9 @@ def subtypes(
     known = known_labels(subgroup, labels) if labels else None
     sets = None if gene_sets is None else gene_sets_of(gene_sets)
     lists = None if gene_list is None else gene_lists(gene_list)
-    profiles = {name: Profiles.of(name, own, patients, features) for name, own in analytes.items()}
+    profiles = {
+        name: Profiles.of(name, own, patients, max_features) for name, own in analytes.items()
+    }
 
     hashes = _hashes(cohort, "")
     for name, other in others.items():
@@ -103,7 +106,7 @@ def subtypes(
     }
     asked = {**question, "labels": labels, "survival_where": survival_where, "seed": seed}
     chosen = {"analytes": list(analytes), **asdict(settings), "ranks": list(settings.ranks)}
-    chosen = {key: value for key, value in (asked | chosen).items() if value is not None}
+    chosen = stated(asked | chosen)
     runner = (runner or Runner()).for_run(fingerprint_of("subtypes", hashes, chosen))
 
     found = discover(profiles, settings, derive_seed(seed, "subtypes"), runner)

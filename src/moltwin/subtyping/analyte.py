@@ -14,7 +14,7 @@ from moltwin.subtyping.discovery import discover
 from moltwin.subtyping.model import SubtypeModel
 from moltwin.subtyping.profiles import Profiles
 from moltwin.subtyping.settings import FEATURES, MIN_PATIENTS, RANKS, Settings
-from moltwin.subtyping.sources import choose_analytes, shared_patients
+from moltwin.subtyping.sources import analytes_to_cluster, shared_patients
 from moltwin.subtyping.training import SMALLEST_AVERAGE, train_model
 from moltwin.tasks import Runner
 
@@ -51,12 +51,12 @@ class Subtypes:
         ranks: str | Iterable[int] = RANKS,
         k: int | None = None,
         runs: int = 20,
-        features: int = FEATURES,
+        max_features: int = FEATURES,
     ) -> None:
         self._sources = tuple(listed(sources))
         if not self._sources:
             raise InputError("Name the analyte in which to find subtypes.")
-        self.settings = Settings.of(method, ranks, k, runs, features)
+        self.settings = Settings.of(method, ranks, k, runs, max_features)
 
     def __repr__(self) -> str:
         return f"Subtypes({self._sources}, {self.settings})"
@@ -71,7 +71,7 @@ class Subtypes:
         patients, none = shared_patients(analytes), NoSubtypes(self._sources[0])
         if len(patients) < MIN_PATIENTS:
             return none
-        most = self.settings.features
+        most = self.settings.max_features
         profiles = {name: Profiles.of(name, own, patients, most) for name, own in analytes.items()}
         found = discover(profiles, self.settings, seed, Runner(jobs=1), brief=True)
         k = self.settings.k or found.choice.k
@@ -83,4 +83,4 @@ class Subtypes:
 
 def with_subtypes(cohort: Cohort, analyte: str | Sequence[str]) -> Cohort:
     """The cohort with the derived analyte `subtypes`, which every fold finds afresh."""
-    return cohort.with_derived(SUBTYPES, Subtypes(list(choose_analytes(cohort, analyte))))
+    return cohort.with_derived(SUBTYPES, Subtypes(list(analytes_to_cluster(cohort, analyte))))

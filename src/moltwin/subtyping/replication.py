@@ -13,7 +13,7 @@ from moltwin.errors import InputError
 from moltwin.groups.result import GroupsResult
 from moltwin.groups.survival import GroupSurvival, survival_by_group
 from moltwin.prognosis.new_patients import source_tables
-from moltwin.subtyping.agreement import Agreement
+from moltwin.subtyping.agreement import Agreement, sizes_of
 from moltwin.subtyping.discovery import Discovery, discover
 from moltwin.subtyping.model import SubtypeModel
 from moltwin.subtyping.profiles import Profiles
@@ -60,9 +60,7 @@ class Replication:
 
     @property
     def sizes(self) -> dict[str, int]:
-        return {
-            str(n): int(c) for n, c in sorted(self.assignments["subtype"].value_counts().items())
-        }
+        return sizes_of(self.assignments["subtype"])
 
     def summary(self) -> dict[str, Any]:
         again = self.again

@@ -7,7 +7,7 @@ import pandas as pd
 
 from moltwin.groups.result import GroupsResult
 from moltwin.storage.provenance import Result
-from moltwin.subtyping.agreement import Agreement
+from moltwin.subtyping.agreement import Agreement, sizes_of
 from moltwin.subtyping.discovery import Discovery
 from moltwin.subtyping.model import SubtypeModel
 from moltwin.subtyping.replication import Replication
@@ -53,7 +53,7 @@ class SubtypesResult(Result):
 
     @property
     def sizes(self) -> dict[str, int]:
-        return {str(n): int(c) for n, c in sorted(self.subtypes["subtype"].value_counts().items())}
+        return sizes_of(self.subtypes["subtype"])
 
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""

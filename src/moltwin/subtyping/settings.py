@@ -47,11 +47,16 @@ class Settings:
     ranks: tuple[int, ...]
     k: int | None
     runs: int
-    features: int
+    max_features: int
 
     @classmethod
     def of(
-        cls, method: str, ranks: str | Iterable[int], k: int | None, runs: int | None, features: int
+        cls,
+        method: str,
+        ranks: str | Iterable[int],
+        k: int | None,
+        runs: int | None,
+        max_features: int,
     ) -> Self:
         method = resolve("method", method, METHODS)
         runs = _RUNS[method] if runs is None else runs
@@ -59,7 +64,7 @@ class Settings:
             raise InputError(f"--k is {k}. Give 2 to {MOST_RANK}, or omit it to have it chosen.")
         if not _MIN_RUNS <= runs <= MOST_RUNS:
             raise InputError(f"--runs is {runs}. Give {_MIN_RUNS} to {MOST_RUNS}.")
-        if features < 2:
-            raise InputError(f"--features is {features}. Give 2 or more.")
+        if max_features < 2:
+            raise InputError(f"--max-features is {max_features}. Give 2 or more.")
         surveyed = _read_ranks(ranks) | ({k} if k else set())
-        return cls(method, tuple(sorted(surveyed)), k, runs, features)
+        return cls(method, tuple(sorted(surveyed)), k, runs, max_features)

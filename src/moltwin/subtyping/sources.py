@@ -35,7 +35,7 @@ def as_analyte(cohort: Cohort, names: list[str]) -> Cohort:
     )
 
 
-def choose_analytes(cohort: Cohort, names: str | Sequence[str] | None) -> dict[str, Analyte]:
+def analytes_to_cluster(cohort: Cohort, names: str | Sequence[str] | None) -> dict[str, Analyte]:
     """The only analyte needs no name, and one also answers to its kind if no other does."""
     wanted, analytes = listed(names), cohort.analytes
     if not wanted and len(analytes) > 1:
@@ -75,11 +75,10 @@ def patients_to_cluster(analytes: Mapping[str, Analyte]) -> pd.Index:
 def known_labels(cohort: Cohort, name: str) -> pd.Series:
     """A clinical column of labels, with one spelling for each and without its blanks."""
     column = cohort.column(name)
-    keys = cells.categories(column).loc[lambda texts: texts != ""]
-    if not 1 <= keys.nunique() <= MOST_GROUPS:
+    labels = cells.labels(column)
+    if not 1 <= labels.nunique() <= MOST_GROUPS:
         raise InputError(
-            f"{column.name!r} has {keys.nunique()} different values in {cohort.source}. "
+            f"{column.name!r} has {labels.nunique()} different values in {cohort.source}. "
             f"Give --labels a column of at most {MOST_GROUPS} groups."
         )
-    texts = column[keys.index].astype(str).str.strip().str.removesuffix(".0")
-    return texts.groupby(keys).transform("min")
+    return labels

@@ -51,7 +51,7 @@ def validate_by_site(
         asked["endpoint"] = named
     column = study.cohort.column(site)
     keys = cells.categories(column)
-    spellings = column[keys != ""].astype(str).str.removesuffix(".0").groupby(keys).first()
+    spellings = cells.labels(column).groupby(keys).first()
     if not 2 <= len(spellings) <= MOST_SITES:
         raise InputError(
             f"{cohort.source}: column {site!r} holds {len(spellings)} sites, and from 2 to "

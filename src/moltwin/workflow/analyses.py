@@ -155,7 +155,7 @@ ANALYSES = {
         "Molecular subtypes", description.subtypes,
         _GROUPS | {
             "analyte": _Names, "method": str, "ranks": str | list[int], "k": int, "runs": int,
-            "features": int, "labels": str, "replicate": _COHORTS,
+            "max_features": int, "labels": str, "replicate": _COHORTS,
         },
         figures=("survival", "consensus"),
     ),
@@ -220,8 +220,8 @@ ANALYSES = {
             "mpp": float, "pattern": str, "classes": _Names, "tiles": str, "stain_matching": str,
             "by": _Names, "qupath": bool,
         } | dict.fromkeys((
-            "folder", "manifest", "regions", "stain_reference", "nuclei", "nuclei_model",
-            "tumour_masks", "tumour_model",
+            "folder", "manifest", "regions", "stain_reference", "nuclei", "nuclei_network",
+            "tumour_masks", "tumour_network",
         ), _FILE),
         needs=("folder",), cohorts="optional", reads_cohort=lambda given: "by" in given,
     ),

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from safetensors.torch import load_model, save_model
 from tokenizers import Tokenizer
 
-from moltwin.errors import InputError
+from moltwin.errors import InputError, require_known_format
 from moltwin.files import replacing, write_text
 from moltwin.pathology.entities import Entity
 from moltwin.pathology.pgmrc.backbone import best_device, untrained
@@ -115,8 +115,7 @@ def read_model(folder: Path) -> EntityModel:
         )
     try:
         content = json.loads((folder / MANIFEST).read_bytes())
-        if content["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{folder} was written by a newer moltwin. Upgrade moltwin.")
+        require_known_format(content["format_version"], FORMAT_VERSION, folder)
         manifest = _Manifest.model_validate(content)
         tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
         dictionary = Dictionary.model_validate_json((folder / _DICTIONARY).read_bytes())

@@ -50,7 +50,7 @@ def placed(
     if name and patient != "":
         ids = table[name].astype(object).where(cells.categories(table[name]) != "")
         if patient or _are_people(ids):
-            ids = ids.map(lambda value: str(value).removesuffix(".0"), na_action="ignore")
+            ids = ids.map(cells.as_written, na_action="ignore")
             placing["patient_id"] = np.where(ids.isna(), table.index, ids)
             table = table.drop(columns=name)
             notes.append(f"{place}: samples belong to the patients named in {name!r}.")

@@ -10,7 +10,8 @@ import pandas as pd
 from moltwin.errors import InputError
 from moltwin.readers.contents import Assay, Contents, Format
 from moltwin.readers.formats.several import together
-from moltwin.readers.formats.small_tables import beside, cells_of, file_stem
+from moltwin.readers.formats.small_tables import cells_of
+from moltwin.readers.paths import file_stem, files_beside
 from moltwin.readers.text import head, open_text
 
 _ROLE = re.compile(r"(.*?)s?[._-]?(data|matrix|genes|samples)", re.IGNORECASE)
@@ -51,7 +52,7 @@ def _role(path: Path) -> tuple[str, str]:
 
 def _listed(given: Path | None, matrix: Path, what: str, count: int) -> pd.Series:
     """The second cell of each line, by its first."""
-    near = (path for path in beside(matrix, "*") if _role(path) == (_role(matrix)[0], what))
+    near = (path for path in files_beside(matrix, "*") if _role(path) == (_role(matrix)[0], what))
     if (path := given or next(near, None)) is None:
         raise InputError(
             f"{matrix} holds only numbers, with no header and no names. Add them, or list its "
@@ -79,7 +80,7 @@ def _recognises(path: Path, lines: Sequence[str]) -> bool:
     name, role = _role(path)
     if role not in ("genes", "samples") or not path.is_file():
         return _is_bare(lines)
-    matrices = beside(path, "*.txt", "*.txt.gz", "*.tsv", "*.tsv.gz")
+    matrices = files_beside(path, "*.txt", "*.txt.gz", "*.tsv", "*.tsv.gz")
     return any(
         _role(m) in ((name, "data"), (name, "matrix")) and _is_bare(head(m, 5)) for m in matrices
     )

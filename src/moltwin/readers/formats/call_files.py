@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from moltwin.errors import InputError, some
-from moltwin.readers.formats.records import read_names
+from moltwin.readers.formats.lists import read_names
 from moltwin.readers.formats.sample_files import own_name
 
 _CALLER_WORDS = (

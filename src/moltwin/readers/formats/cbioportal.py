@@ -15,6 +15,7 @@ from moltwin.errors import InputError, some, unknown_name
 from moltwin.readers.contents import Assay, Contents, Format
 from moltwin.readers.formats import cbioportal_tables as tables
 from moltwin.readers.formats.call_files import short_barcode
+from moltwin.readers.formats.categorical import present, renamed, tally
 from moltwin.readers.formats.cbioportal_files import (
     Profile,
     case_list,
@@ -23,7 +24,6 @@ from moltwin.readers.formats.cbioportal_files import (
     panel_names,
 )
 from moltwin.readers.formats.maf import maf_calls, stated_samples
-from moltwin.readers.formats.records import present, renamed, tally
 from moltwin.readers.formats.seg import read_seg
 from moltwin.readers.formats.variants import Counting, Panels, count_variants, event_assay
 from moltwin.readers.text import head

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from moltwin.errors import InputError, some
-from moltwin.readers.formats.records import split
+from moltwin.readers.formats.small_tables import split
 from moltwin.readers.formats.variants import Panels
-from moltwin.readers.text import head, is_possible_name, open_text, read_columns
+from moltwin.readers.paths import is_possible_name
+from moltwin.readers.program_tables import read_columns
+from moltwin.readers.text import head, open_text
 
 # The role of a file, by a pattern for its meta file's `genetic_alteration_type/datatype/stable_id`,
 # and by one for its usual name after `data_`, for downloads that lack the meta file.

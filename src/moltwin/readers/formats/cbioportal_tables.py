@@ -7,9 +7,12 @@ import pandas as pd
 
 from moltwin.cohort.names import first_named, plain
 from moltwin.errors import InputError, some
+from moltwin.readers.formats.categorical import each, present, tally
 from moltwin.readers.formats.cbioportal_files import Profile
-from moltwin.readers.formats.records import each, find_header, present, read_records, split, tally
-from moltwin.readers.text import head, read_columns, read_matrix
+from moltwin.readers.formats.records import find_header, read_records
+from moltwin.readers.formats.small_tables import split
+from moltwin.readers.program_tables import read_columns, read_matrix
+from moltwin.readers.text import head
 from moltwin.readers.tissues import NORMAL, tissue_of
 
 # Headings of a matrix's leading text columns. The first of them that a row fills names it.

@@ -11,8 +11,11 @@ from moltwin.cohort.omissions import Omission
 from moltwin.errors import InputError
 from moltwin.readers.contents import Contents, Format
 from moltwin.readers.formats.call_files import samples_of_files, with_sequenced
-from moltwin.readers.formats.records import distinct, find_header, read_list, read_records, tally
+from moltwin.readers.formats.categorical import tally
+from moltwin.readers.formats.lists import distinct, read_list
+from moltwin.readers.formats.records import find_header, read_records
 from moltwin.readers.formats.variants import event_assay
+from moltwin.readers.paths import place_of
 from moltwin.readers.text import head
 
 _FIELDS = {
@@ -53,7 +56,7 @@ def read_fusions(
     confidence
         The least that an Arriba call needs.
     """
-    place = str(paths[0] if len(paths) == 1 else paths[0].parent)
+    place = place_of(paths)
     rejects = tuple(path.name for path in paths if _UNFILTERED.search(path.name))
     names = samples_of_files([path for path in paths if path.name not in rejects])
     if not names:

@@ -14,10 +14,12 @@ from moltwin.readers.contents import Assay, Contents, Format
 from moltwin.readers.formats.annotations import placed
 from moltwin.readers.formats.classes import read_classes
 from moltwin.readers.formats.several import together
-from moltwin.readers.formats.small_tables import beside, cells_of, file_stem, is_count
+from moltwin.readers.formats.small_tables import cells_of, is_count
 from moltwin.readers.grid import misaligned
 from moltwin.readers.margins import are_totals
-from moltwin.readers.text import head, open_text, read_matrix
+from moltwin.readers.paths import file_stem, files_beside
+from moltwin.readers.program_tables import read_matrix
+from moltwin.readers.text import head, open_text
 
 _SIZES = {"#1.2": 2, "#1.3": 4}  # how many numbers each version declares
 _TEXT_HEADERS = (["name", "description"], ["gene", "name"])
@@ -121,7 +123,7 @@ def _classes_of(matrix: Path) -> Path | None:
     """`Leukemia.cls` for `Leukemia.gct` or `Leukemia_hgu95av2.txt`."""
     fitting = [
         path
-        for path in beside(matrix, "*.cls", "*.cls.gz")
+        for path in files_beside(matrix, "*.cls", "*.cls.gz")
         if re.match(rf"{re.escape(file_stem(path))}($|[._-])", file_stem(matrix), re.IGNORECASE)
     ]
     return max(fitting, key=lambda path: len(file_stem(path)), default=None)

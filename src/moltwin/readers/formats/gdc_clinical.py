@@ -24,10 +24,11 @@ from moltwin.readers.formats.gdc_records import (
     field_names,
     is_archive,
     numbers,
-    read_records,
+    read_gdc_tables,
     texts,
 )
-from moltwin.readers.formats.small_tables import file_stem, top_of
+from moltwin.readers.formats.small_tables import top_of
+from moltwin.readers.paths import file_stem
 
 # Our name, then the GDC's fields that may hold it, in order of preference.
 _OF_THE_CASE = {
@@ -80,7 +81,7 @@ _MOSTLY = 0.8
 
 def read_gdc_clinical(paths: Sequence[Path], *, keep: Sequence[str] = ()) -> Contents:
     """Survival, and what was known at diagnosis. `keep` names more of the GDC's fields."""
-    tables = read_records(paths)
+    tables = read_gdc_tables(paths)
     clinical, place = tables["clinical"], str(paths[0])
     cases = clinical.index.unique().rename("patient_id")
     index_rows = _index_diagnosis(clinical)

@@ -8,11 +8,12 @@ from typing import Literal
 import pandas as pd
 
 from moltwin.cohort.names import resolve
-from moltwin.cohort.omissions import Omission
+from moltwin.cohort.omissions import Omission, features_left_out
 from moltwin.errors import InputError, some
 from moltwin.readers.contents import Assay, Contents, Format
-from moltwin.readers.formats.sample_files import by_sample, sample_files, stacked
-from moltwin.readers.formats.small_tables import beside, features_left_out, text_table, top_of
+from moltwin.readers.formats.sample_files import by_sample, count_matrix, sample_files
+from moltwin.readers.formats.small_tables import text_table, top_of
+from moltwin.readers.paths import files_beside
 from moltwin.readers.text import head, open_text
 from moltwin.readers.tissues import tissue_of
 
@@ -58,7 +59,9 @@ def read_gdc_counts(
     omissions += features_left_out(first, ids[copy], "the masked Y copy of a gene counted on X")
     # Genes that share a symbol stay apart here, so that their merging is reported with the rest.
     kept = ~(summary | copy)
-    counts = stacked(files, lambda file: _rows(file, column)[column], genes.index, ids.where(kept))
+    counts = count_matrix(
+        files, lambda file: _rows(file, column)[column], genes.index, ids.where(kept)
+    )
     counts.columns = pd.Index(names[kept & ~ids.duplicated()].to_numpy())
     return Contents({"": Assay(counts, "rna", "counts", "sum")}, None, samples, notes, omissions)
 
@@ -73,7 +76,7 @@ def _rows(file: Path, column: str, *more: str) -> pd.DataFrame:
 
 def _sheets_near(paths: Sequence[Path]) -> list[Path]:
     inside = [sheet for path in paths if path.is_dir() for sheet in path.glob(_SHEET_NAME)]
-    near = [*paths, *inside, *beside(paths[0], _SHEET_NAME)]
+    near = [*paths, *inside, *files_beside(paths[0], _SHEET_NAME)]
     return [p for p in dict.fromkeys(near) if p.is_file() and _is_sheet(head(p, 1))]
 
 

@@ -10,7 +10,8 @@ import pandas as pd
 
 from moltwin.cohort import cells
 from moltwin.errors import InputError, some
-from moltwin.readers.formats.small_tables import beside, file_stem, text_table, top_of
+from moltwin.readers.formats.small_tables import text_table, top_of
+from moltwin.readers.paths import file_stem, files_beside
 from moltwin.readers.text import open_binary, open_text, too_large
 
 CASE = "case_submitter_id"
@@ -32,16 +33,16 @@ def field_names(header: Sequence[str]) -> list[str]:
     return [CASE if name == case else re.sub(r"^[a-z_]+\.(?=[a-z])", "", name) for name in header]
 
 
-def read_records(paths: Sequence[Path]) -> dict[str, pd.DataFrame]:
+def read_gdc_tables(paths: Sequence[Path]) -> dict[str, pd.DataFrame]:
     """Each table's rows as text, indexed by case. The tables beside `clinical.tsv` are read too."""
     files = []
     for path in paths:
         if path.is_dir():
-            files += beside(path / "_", *(f"{name}.tsv*" for name in TABLES))
+            files += files_beside(path / "_", *(f"{name}.tsv*" for name in TABLES))
         elif is_archive(path):
             files.append(path)
         else:
-            files += [path, *beside(path, *(f"{name}.tsv*" for name in TABLES[1:]))]
+            files += [path, *files_beside(path, *(f"{name}.tsv*" for name in TABLES[1:]))]
     found: dict[str, list[pd.DataFrame]] = {}
     for file in dict.fromkeys(files):
         for name, text, place in _members(file) if is_archive(file) else [_whole(file)]:

@@ -8,13 +8,16 @@ from typing import Literal
 import pandas as pd
 
 from moltwin.cohort.names import plain, resolve
+from moltwin.cohort.omissions import features_left_out
 from moltwin.errors import InputError, some
 from moltwin.readers.contents import Assay, Contents, Format
 from moltwin.readers.formats.annotations import placed
 from moltwin.readers.formats.platforms import probe_genes
 from moltwin.readers.formats.several import together
-from moltwin.readers.formats.small_tables import beside, cells_of, features_left_out
-from moltwin.readers.text import open_text, read_matrix
+from moltwin.readers.formats.small_tables import cells_of
+from moltwin.readers.paths import files_beside
+from moltwin.readers.program_tables import read_matrix
+from moltwin.readers.text import open_text
 
 Fields = dict[str, list[list[str]]]  # a field may have many lines, each with a cell per sample
 
@@ -179,7 +182,9 @@ def _platform_beside(path: Path, accession: str) -> Path | None:
     series = path.name.replace("-", "_").partition("_")[0]
     if not re.fullmatch(r"GPL\d+", accession):
         return None
-    found = beside(path, f"{accession}[!0-9]*") or beside(path, f"{series}_family.soft*")
+    found = files_beside(path, f"{accession}[!0-9]*") or files_beside(
+        path, f"{series}_family.soft*"
+    )
     return next(iter(found), None)
 
 
@@ -209,7 +214,7 @@ def _by_gene(
 
 def _recognises(path: Path, lines: Sequence[str]) -> bool:
     if _PLATFORM_FILE.fullmatch(path.name):
-        return path.is_file() and bool(beside(path, "*series_matrix*"))
+        return path.is_file() and bool(files_beside(path, "*series_matrix*"))
     return bool(lines) and cells_of(lines[0])[0].startswith(("!Series_", "!Sample_"))
 
 

@@ -16,16 +16,10 @@ from moltwin.readers.formats.call_files import (
     with_listed,
     with_sequenced,
 )
-from moltwin.readers.formats.records import (
-    constant,
-    each,
-    find_header,
-    present,
-    read_records,
-    renamed,
-    stacked,
-)
+from moltwin.readers.formats.categorical import constant, each, present, renamed, stacked
+from moltwin.readers.formats.records import find_header, read_records
 from moltwin.readers.formats.variants import CALL_FIELDS, Counting, Panels, count_variants, fails
+from moltwin.readers.paths import place_of
 from moltwin.readers.text import head
 
 _FIELDS = {
@@ -79,7 +73,7 @@ def read_maf(
     calls = stacked(list(files.values()))
     stated = [sample for path in paths for sample in stated_samples(path)]
     samples = with_listed(with_sequenced(present(calls["sample"]), sequenced), stated)
-    place = str(paths[0] if len(paths) == 1 else paths[0].parent)
+    place = place_of(paths)
     if not samples:
         raise InputError(f"{place} has no variants. List the samples in a `sequenced` file.")
     counting = Counting(classes, germline, filtered)

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from moltwin.cohort.omissions import features_left_out
 from moltwin.errors import InputError, some
 from moltwin.readers.contents import Contents, Format
 from moltwin.readers.formats.protein_groups import by_run, protein_contents
 from moltwin.readers.formats.several import together
-from moltwin.readers.formats.small_tables import features_left_out, top_of
+from moltwin.readers.formats.small_tables import top_of
 from moltwin.readers.text import head
 
 _PRECURSOR, _PROTEIN = "transition_group_id", "ProteinName"

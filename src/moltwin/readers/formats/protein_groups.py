@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from moltwin.cohort.omissions import features_left_out
 from moltwin.errors import InputError, some
 from moltwin.readers.contents import Assay, Contents
-from moltwin.readers.formats.small_tables import features_left_out
 from moltwin.readers.margins import are_totals
 
 _RUN_SUFFIX = re.compile(r"(\.(raw|d|dia|mzml|mzxml|wiff2?|scan|gz|osw|tsv)){1,9}$", re.IGNORECASE)

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from moltwin.cohort.omissions import features_left_out
 from moltwin.errors import InputError, some
 from moltwin.readers.contents import Assay, Contents, Format
-from moltwin.readers.formats.sample_files import by_sample, sample_files, stacked
-from moltwin.readers.formats.small_tables import features_left_out, rows_of, top_of
+from moltwin.readers.formats.sample_files import by_sample, count_matrix, sample_files
+from moltwin.readers.formats.small_tables import rows_of, top_of
 from moltwin.readers.text import head, open_text
 
 # The columns of ids and of reads, then another that tells the program.
@@ -65,7 +66,7 @@ def _read(paths: Sequence[Path], columns: Sequence[str], what: str, table: Path 
             "The features are transcripts, not genes, since nothing names their genes. To sum "
             "them, set `transcripts` in study.toml to a table of transcripts and genes."
         )
-    counts = stacked(files, reads, first_reads.index, genes)
+    counts = count_matrix(files, reads, first_reads.index, genes)
     return Contents(
         {"": Assay(counts, "rna", "counts", "sum")},
         notes=[] if ".genes." in first.name else [note],

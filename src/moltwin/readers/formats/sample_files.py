@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from moltwin.errors import InputError, some
-from moltwin.readers.formats.small_tables import TOP_LINES, file_stem
+from moltwin.readers.formats.small_tables import TOP_LINES
+from moltwin.readers.paths import file_stem
 from moltwin.readers.text import head
 
 IsSample = Callable[[Sequence[str]], bool]
@@ -70,7 +71,7 @@ def by_sample(files: Sequence[Path]) -> dict[str, Path]:
     return named
 
 
-def stacked(
+def count_matrix(
     files: Mapping[str, Path],
     read: Callable[[Path], pd.Series],
     ids: pd.Index,

@@ -20,7 +20,9 @@ from moltwin.readers.formats.genome import (
     checked_places,
     read_genes,
 )
-from moltwin.readers.formats.records import Header, find_header, read_fields, split
+from moltwin.readers.formats.records import Header, find_header, read_fields
+from moltwin.readers.formats.small_tables import split
+from moltwin.readers.paths import place_of
 from moltwin.readers.text import head
 
 _FIELDS = PLACE_FIELDS | {
@@ -43,7 +45,7 @@ def read_seg(paths: Sequence[Path], *, genes: Path | None = None) -> Contents:
         A BED file, GTF or table of coordinates on the segments' build. Without it, the features
         are bins of 5 Mb.
     """
-    place = str(paths[0] if len(paths) == 1 else paths[0].parent)
+    place = place_of(paths)
     files = {path: _segments(path, name) for path, name in samples_of_files(paths).items()}
     scales = {scale for _, scale in files.values()}
     if len(scales) > 1:

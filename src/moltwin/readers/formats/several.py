@@ -7,7 +7,7 @@ import pandas as pd
 
 from moltwin.errors import InputError, some
 from moltwin.readers.contents import Contents
-from moltwin.readers.formats.small_tables import file_stem
+from moltwin.readers.paths import file_stem
 
 
 def together(found: Mapping[Path, Contents]) -> Contents:

@@ -1,4 +1,4 @@
-"""Headers, look-up tables and settings, as several formats need them."""
+"""The headers and rows of programs' tables, which a spreadsheet may have saved again."""
 
 import csv
 import sys
@@ -9,10 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from moltwin.cohort.omissions import Omission
 from moltwin.errors import InputError
 from moltwin.readers.margins import are_totals
-from moltwin.readers.text import read_columns, read_matrix
+from moltwin.readers.program_tables import read_columns, read_matrix
 
 TOP_LINES = 12
 _MOST_TOTALS = 5
@@ -27,6 +26,10 @@ def _n_before_totals(labels: pd.Series) -> int:
     """How many rows are above any totals that somebody typed below a program's table."""
     totals = are_totals([*map(str, labels.iloc[-_MOST_TOTALS:])], of_patients=False)
     return len(labels) - int(totals[::-1].cumprod().sum())
+
+
+def split(line: str, separator: str = "\t") -> list[str]:
+    return [cell.strip('" ') for cell in line.split(separator)]
 
 
 def cells_of(line: str) -> list[str]:
@@ -70,7 +73,7 @@ def top_of(lines: Sequence[str], *marks: str) -> Top:
     for skip, line in enumerate(lines[:TOP_LINES]):
         if any(mark in line for mark in marks):
             separator = separator_of(line)
-            names = [cell.strip('" ') for cell in line.rstrip(f" {separator}").split(separator)]
+            names = split(line.rstrip(f" {separator}"), separator)
             if not set(marks).isdisjoint(names):
                 return Top(names, skip, separator)
     return Top([""])
@@ -110,23 +113,3 @@ def text_table(lines: Iterable[str], place: object) -> pd.DataFrame:
 def is_count(text: str) -> bool:
     """Whether it is a whole number, and short enough to be exact as a float."""
     return text.isdecimal() and len(text) <= 15
-
-
-def file_stem(path: Path) -> str:
-    """`rna` for `rna.txt.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
-
-
-def beside(path: Path, *patterns: str) -> list[Path]:
-    """The other files in a file's folder whose names match, in any letter case."""
-    return [
-        other
-        for other in sorted(path.parent.iterdir())
-        if other.name != path.name and not other.name.startswith(".") and other.is_file()
-        if any(Path(other.name.lower()).match(pattern.lower()) for pattern in patterns)
-    ]
-
-
-def features_left_out(place: object, names: Iterable[str], reason: str) -> list[Omission]:
-    left_out = tuple(dict.fromkeys(names))
-    return [Omission("feature", str(place), left_out, reason)] if left_out else []

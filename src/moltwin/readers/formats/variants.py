@@ -10,8 +10,9 @@ import pandas as pd
 
 from moltwin.errors import InputError, some
 from moltwin.readers.contents import Assay
+from moltwin.readers.formats.categorical import each, present, tally
 from moltwin.readers.formats.effects import chosen_classes, effects
-from moltwin.readers.formats.records import each, present, read_names, tally
+from moltwin.readers.formats.lists import read_names
 
 # A row for each call. `position` is a float, and `indel`, `germline` and `filtered` are flags; the
 # others are categories.

@@ -16,11 +16,12 @@ import pandas as pd
 from moltwin.errors import InputError, some
 from moltwin.readers.contents import Contents, Format
 from moltwin.readers.formats.call_files import is_placeholder, samples_of_files
+from moltwin.readers.formats.categorical import stacked
 from moltwin.readers.formats.effects import effects
-from moltwin.readers.formats.records import stacked
 from moltwin.readers.formats.small_tables import is_count
 from moltwin.readers.formats.variants import CALL_FIELDS, Counting, Panels, count_variants, fails
 from moltwin.readers.formats.vcf_annotations import Annotator, find_annotator, info_value
+from moltwin.readers.paths import place_of
 from moltwin.readers.text import open_text
 
 _FIXED = 9  # columns before the first sample's
@@ -79,7 +80,7 @@ def read_vcf(
             found.update(layout.tumours.values())
             calls = list(_file_calls(path, lines, layout, annotator))
         tables.append(pd.DataFrame(calls, columns=list(CALL_FIELDS)).astype(_TYPES))
-    samples, place = sorted(found), str(paths[0] if len(paths) == 1 else paths[0].parent)
+    samples, place = sorted(found), place_of(paths)
     counting, panels = Counting(classes, germline, filtered), Panels.from_file(panel, samples)
     assays, notes = count_variants(stacked(tables), samples, counting, panels, place)
     return Contents(assays, notes=notes)

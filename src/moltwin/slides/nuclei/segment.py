@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from moltwin.arrays import Codes, Floats, Singles
-from moltwin.errors import InputError
 from moltwin.kernels.stars import RAYS, render, suppress
-from moltwin.slides.pixels import checked_mpp
+from moltwin.slides.pixels import checked_mpp, require_rgb
 from moltwin.slides.runtime import OnnxNetwork
 
 SHIPPED = Path(__file__).with_name("nuclei.onnx")
@@ -55,10 +54,7 @@ def shipped_network() -> NucleusNetwork:
 
 def segment(rgb: Codes, mpp: float, *, network: NucleusNetwork | None = None) -> NDArray[np.int32]:
     """Number the nuclei of an H x W x 3 image of `mpp` microns a pixel from 1; 0 is background."""
-    if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.dtype != np.uint8 or not rgb.size:
-        raise InputError(
-            f"The image is {rgb.dtype} of shape {rgb.shape}. Give height x width x 3 uint8 RGB."
-        )
+    require_rgb(rgb)
     checked_mpp(mpp, "The image")
     network = network or shipped_network()
     height, width = rgb.shape[:2]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from moltwin.errors import InputError
-from moltwin.files import refuse_to_replace
 from moltwin.slides.nuclei.batches import MPP, Batches
 from moltwin.slides.nuclei.evaluation import numbered
 from moltwin.slides.nuclei.segment import NucleusNetwork
@@ -33,9 +32,7 @@ def train(
 
     It stops after `steps` or CPU `minutes`, whichever is first. A stopped run resumes.
     """
-    out = Path(out)
-    refuse_to_replace(out, overwrite=overwrite)
-    job = Job("nuclei", out, steps, minutes, seed, progress, overwrite)
+    job = Job("nuclei", Path(out), steps, minutes, seed, progress, overwrite)
     examples = [example for group in sets for example in group]
     if not all(sets) or not any(example.mask.any() for example in examples):
         raise InputError("There are no nuclei to learn from. Number them from 1 in the masks.")

@@ -38,24 +38,24 @@ def read_examples(
     folder: str | Path,
     mpp: float | None = None,
     *,
-    only: Sequence[str] = (),
-    without: Sequence[str] = (),
+    having: Sequence[str] | None = None,
+    without: Sequence[str] | None = None,
 ) -> list[Example]:
     """The folder's examples, by name. `mpp` serves those that have none in the index.
 
-    `only` and `without` choose by the index, each as `COLUMN=A,B`.
+    `having` and `without` choose by the index, each as `COLUMN=A,B`.
     """
     folder = Path(folder)
     images, masks = _files(folder / "images"), _files(folder / "masks")
     index = _index(folder / "index.csv").reindex(list(images)).fillna("")
     index["id"] = index.index
     chosen = pd.Series(True, index.index)
-    for choice in only:
+    for choice in having or ():
         chosen &= _matches(index, choice, folder)
-    for choice in without:
+    for choice in without or ():
         chosen &= ~_matches(index, choice, folder)
     if not chosen.any():
-        raise InputError(f"No image in {folder} is left. Loosen --only or --without.")
+        raise InputError(f"No image in {folder} is left. Loosen --having or --without.")
     if bare := [name for name in index.index[chosen] if name not in masks]:
         raise InputError(
             f"{folder / 'masks'} has no mask for {some(bare)}. Name each as its image."

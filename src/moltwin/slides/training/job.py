@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from moltwin.errors import InputError, require_extra
+from moltwin.files import refuse_to_replace
 from moltwin.slides.training.examples import Example
 from moltwin.storage.folder import workplace_of
 from moltwin.tasks import Progress, Silent, derive_seed, fingerprint_of
@@ -35,6 +36,7 @@ class Job:
     overwrite: bool
 
     def __post_init__(self) -> None:
+        refuse_to_replace(self.out, overwrite=self.overwrite)
         limits = (self.steps, self.minutes)
         if any(limit is not None and not 0 < limit < math.inf for limit in limits):
             raise InputError("--steps and --minutes must be above zero.")

@@ -10,9 +10,8 @@ from PIL import Image
 from scipy.special import expit
 
 from moltwin.arrays import Codes, Singles
-from moltwin.errors import InputError
 from moltwin.slides.images import Box
-from moltwin.slides.pixels import checked_mpp
+from moltwin.slides.pixels import checked_mpp, require_rgb
 from moltwin.slides.runtime import OnnxNetwork
 from moltwin.slides.tissue import resized
 
@@ -34,10 +33,7 @@ class TumourNetwork:
 
     def probability(self, rgb: Codes, mpp: float) -> Singles:
         """The chance of tumour at each pixel of an H x W x 3 image of `mpp` microns a pixel."""
-        if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.dtype != np.uint8 or not rgb.size:
-            raise InputError(
-                f"The image is {rgb.dtype} of shape {rgb.shape}. Give height x width x 3 uint8 RGB."
-            )
+        require_rgb(rgb)
         factor = checked_mpp(mpp, "The image", "tumour") / self.mpp
         rows, columns = (math.ceil(side * factor) for side in rgb.shape[:2])
         working = np.pad(

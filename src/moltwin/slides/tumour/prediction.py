@@ -7,10 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from moltwin.arrays import Codes, Floats, Mask, Singles
-from moltwin.files import replacing
-from moltwin.slides.images import Box, Slide, no_pixel_size
-from moltwin.slides.pixels import checked_mpp
+from moltwin.arrays import Floats, Mask, Singles
+from moltwin.slides.images import Box, open_slide
 from moltwin.slides.tissue import Ground, survey
 from moltwin.slides.tumour.inference import BLOCK, MARGIN, THRESHOLD, TumourNetwork
 from moltwin.tasks import Progress, Silent, stop_if_cancelled
@@ -27,19 +25,6 @@ class TumourMask:
     tissue_mm2: float
 
 
-def open_slide(path: Path, mpp: float | None, fallback: float | None = None) -> tuple[Slide, float]:
-    """With its pixel size: `mpp`, or else the file's own, or else `fallback`."""
-    slide = Slide(path)
-    if (size := slide.mpp or fallback if mpp is None else mpp) is None:
-        raise no_pixel_size(path.name)
-    return slide, checked_mpp(size, path.name, "tumour")
-
-
-def save_picture(picture: Codes, path: Path) -> None:
-    with replacing(path) as temporary:
-        Image.fromarray(picture).save(temporary)
-
-
 def predict(
     image: str | Path,
     network: TumourNetwork,
@@ -48,7 +33,7 @@ def predict(
     progress: Progress | None = None,
 ) -> TumourMask:
     """Tumour within the image's tissue. Glass and pen marks are never tumour."""
-    slide, mpp = open_slide(Path(image), mpp)
+    slide, mpp = open_slide(Path(image), "tumour", mpp)
     coarser = max(math.sqrt(math.prod(slide.size) / MOST_MASK_PIXELS), 1)
     whole, scale = slide.whole(coarser), network.mpp / mpp
     zoom = coarser / scale  # the network's pixels across one of the mask's

@@ -51,9 +51,6 @@ class Warp:
         rows, columns = places + sample(self.bend, places / self.cell)
         return np.array([a * rows + b * columns + c for a, b, c in self.matrix[:2]])
 
-    def affine_only(self) -> Self:
-        return type(self)(self.matrix)
-
 
 @dataclass(frozen=True, eq=False)
 class _Level:

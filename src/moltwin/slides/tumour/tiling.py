@@ -13,15 +13,15 @@ from filelock import FileLock
 from skimage.segmentation import find_boundaries
 
 from moltwin.arrays import Codes
+from moltwin.cohort.question import listed
 from moltwin.errors import InputError
 from moltwin.files import move, together, write_text
 from moltwin.slides.annotations import read_regions
-from moltwin.slides.images import Box
+from moltwin.slides.images import Box, open_slide, save_picture
 from moltwin.slides.pixels import checked_mpp
 from moltwin.slides.shapes import Drawing
 from moltwin.slides.tissue import Ground, survey
 from moltwin.slides.tumour.labels import DAB_THRESHOLD, Restain, Tile
-from moltwin.slides.tumour.prediction import open_slide, save_picture
 from moltwin.storage.tables import to_csv, unguarded
 from moltwin.tasks import Progress, Silent, derive_seed, stop_if_cancelled
 
@@ -53,7 +53,7 @@ def make_labels(
     mpp: float | None = None,
     ihc_mpp: float | None = None,
     regions: str | Path | None = None,
-    classes: Sequence[str] = (),
+    classes: str | Sequence[str] | None = None,
     threshold: float = DAB_THRESHOLD,
     tile_px: int = 256,
     tile_mpp: float = 1.0,
@@ -77,9 +77,9 @@ def make_labels(
             f"{out} already has tiles of a slide called {name!r}. Rename this one, or pass "
             "--overwrite to replace them."
         )
-    he_slide, he_mpp = open_slide(Path(he), mpp)
-    ihc_slide, ihc_mpp = open_slide(Path(ihc), ihc_mpp, fallback=mpp)
-    drawing = read_regions(Path(regions), classes) if regions else None
+    he_slide, he_mpp = open_slide(Path(he), "tumour", mpp)
+    ihc_slide, ihc_mpp = open_slide(Path(ihc), "tumour", ihc_mpp, fallback=mpp)
+    drawing = read_regions(Path(regions), listed(classes)) if regions else None
     with progress.stage("Registering", 1):
         restain = Restain.of(he_slide, ihc_slide, he_mpp, ihc_mpp, tile_mpp)
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from moltwin.errors import InputError
-from moltwin.files import refuse_to_replace
 from moltwin.slides.pixels import checked_mpp
 from moltwin.slides.training.augment import Cropper, degrade, restain, spread
 from moltwin.slides.training.examples import Example
@@ -41,9 +40,7 @@ def train(
     Any mask value above 0 is tumour. `encoder` is a safetensors file; without one, `ENCODER` is
     downloaded. It stops after `steps` or CPU `minutes`, whichever is first. A stopped run resumes.
     """
-    out = Path(out)
-    refuse_to_replace(out, overwrite=overwrite)
-    job = Job("tumour", out, steps, minutes, seed, progress, overwrite)
+    job = Job("tumour", Path(out), steps, minutes, seed, progress, overwrite)
     _check(examples, crop)
     checked_mpp(network_mpp, "--network-mpp", "tumour")
 

@@ -15,7 +15,7 @@ TOP_LINES = 500
 
 
 @dataclass(frozen=True)
-class Source:
+class RawTable:
     """`load` takes the columns to keep as text, and the decimal mark; `mark` is a first guess."""
 
     place: str
