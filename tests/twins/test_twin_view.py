@@ -292,3 +292,13 @@ def test_simulated_patients_are_not_compared_under_a_real_model(store, everyone,
     store.import_cohort(everyone.take(everyone.patients[:40]))
     real, simulated = store.show("P020", month=0).risks
     assert (real.similar.among, simulated.similar.among) == (39, 139)
+
+
+def test_subtypes_that_were_forced_or_simulated_are_said_to_be(store):
+    cohort = cohort_of(planted_tables())
+    cohort.simulated = True
+    store.load_model(mt.subtypes(cohort, "rna", method="consensus", k=2, ranks="2", runs=5).model)
+    store.import_cohort(cohort)
+    page = twin_page(store.show("P001"))
+    assert "showed no distinct subtypes" in page
+    assert "learned from simulated patients" in page

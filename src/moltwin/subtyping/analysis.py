@@ -112,6 +112,7 @@ def subtypes(
     found = discover(profiles, settings, derive_seed(seed, "subtypes"), runner)
     k = _usable(k, found) if k else found.choice.k
     details = {"method": settings.method, "seed": seed, "versions": versions()}
+    details |= {"supported_k": int(found.choice.k), "simulated": cohort.simulated}
     model = train_model(profiles, found.clustered, found.labels(k), details)
     table = _placed(subgroup, analytes, patients, found, model)
     notes = [*cohort.notes, *(note for own in profiles.values() for note in own.notes)]
