@@ -1,8 +1,8 @@
 """From a cohort's tables to the estimators' matrix, as learned from training patients."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Self, cast
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,11 @@ import pandas as pd
 from moltwin.arrays import Floats, Indices, Mask
 from moltwin.benefit.comparison import Comparison
 from moltwin.cohort import CLINICAL, Binary, Cohort
-from moltwin.cohort.analyte import Totals
 from moltwin.cohort.names import respelling
 from moltwin.errors import InputError, some
-from moltwin.prepare.expected import Expected
-from moltwin.prepare.preparation import AnalyteInput, Preparation, prepare
+from moltwin.prepare.preparation import Preparation, prepare
 from moltwin.prepare.recipes import Recipe
-from moltwin.prognosis.model import Model
+from moltwin.prognosis.intake import Intake
 from moltwin.prognosis.new_patients import source_tables
 from moltwin.prognosis.problem import Problem
 from moltwin.storage.objects import storable
@@ -31,17 +29,8 @@ _CLINICAL = Recipe(max_missing=0.9, clip=10.0, max_correlation=0.999)
 
 @storable("benefit_covariates")
 @dataclass(frozen=True, eq=False)
-class Covariates:
-    """The fields by which a risk model reads a cohort, so that both read it by the same code."""
-
-    inputs: dict[str, AnalyteInput]
-    scales: dict[str, Expected] = field(default_factory=dict)
-    batch: str | None = None
-    totals: dict[str, Totals] = field(default_factory=dict)
-
-    @property
-    def needs(self) -> dict[str, list[str]]:
-        return cast(dict[str, list[str]], vars(Model)["needs"].fget(self))
+class Covariates(Intake):
+    """A cohort read as a risk model reads it, with a name for each column."""
 
     @property
     def columns(self) -> pd.MultiIndex:
@@ -84,9 +73,7 @@ class Covariates:
         impute_absent: bool = False,
     ) -> tuple[Floats, dict[str, Mask]]:
         """Patients x standardised covariates, and who has each analyte."""
-        values, present = Model.features(
-            cast(Model, self), cohort, analytes=analytes, impute_absent=impute_absent
-        )
+        values, present = self.features(cohort, analytes=analytes, impute_absent=impute_absent)
         return np.ascontiguousarray(values.T, dtype=float), present
 
 
@@ -125,8 +112,7 @@ class Encoder:
         """What a saved model keeps, the matrix that it gives all patients, and notes."""
         prepared = self._prepared(np.arange(len(self.problem)))
         inputs = {name: own.detached(used) for name, (own, used) in prepared.items()}
-        bare = cast(Model, Covariates(inputs))
-        trained = cast(Covariates, Model.trained_on(bare, cohort, self.problem.options.batch))
+        trained = Covariates(inputs=inputs).trained_on(cohort, self.problem.options.batch)
         wide = [name for name, (own, used) in prepared.items() if len(used) < len(own.scaling.kept)]
         note = f"Only the {MOST_FEATURES:,} most variable features of {some(wide)} are covariates."
         return trained, self._matrix(prepared), [note] if wide else []

@@ -98,7 +98,7 @@ def strips(shares: pd.DataFrame, labels: list[str], axis: str, values: Any = Non
         shades = values[rows][~plain]
         dots = axes.scatter(x[~plain], y[~plain], 11, shades, cmap=_LOW_TO_HIGH, lw=0)
         dots.set_clim(-2, 2)
-        figure.colorbar(dots, label="Value, in SDs from the training mean", aspect=35)
+        figure.colorbar(dots, label="SDs from the mean", aspect=35)
     axes.axvline(0, color=INK, linewidth=0.7)
     axes.set_yticks(range(len(labels)), labels)
     axes.set(ylim=(len(labels) - 0.4, -0.6), xlabel=axis)

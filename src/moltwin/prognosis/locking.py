@@ -76,7 +76,7 @@ def locked(
         calibration = calibration.monthly()
     among = f" in patients still followed at month {landmark:g}" if landmark else ""
     predicts = study.outcome.description + among
-    model = Model(chosen.model, predicts, inputs, rule, calibration, details)
+    model = Model(chosen.model, predicts, rule, calibration, details, inputs=inputs)
     model = model.trained_on(study.cohort, problem.options.batch)
     risks = calibration.apply(held_out[~np.isnan(held_out)])
     return replace(model, training=TrainingRecord.of(study, used, model.needs, risks))

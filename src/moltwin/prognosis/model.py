@@ -2,47 +2,33 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from moltwin.arrays import Floats, Mask, Singles
+from moltwin.arrays import Floats, Singles
 from moltwin.cohort import Cohort
-from moltwin.cohort.analyte import Totals
-from moltwin.cohort.derived import scale_bound
-from moltwin.cohort.lipid_totals import summed
 from moltwin.cohort.question import listed
-from moltwin.cohort.tables import all_numbers
 from moltwin.errors import InputError
 from moltwin.models.calibration import Calibration
 from moltwin.models.rules import DetachedRule, doubt_of
 from moltwin.models.survival.curves import Curves
-from moltwin.prepare.expected import Expected
-from moltwin.prepare.preparation import AnalyteInput
 from moltwin.prognosis.details import check_details
 from moltwin.prognosis.forecasts import USUAL_MONTHS
-from moltwin.prognosis.new_patients import (
-    batches_of,
-    columns_needed,
-    features_of,
-    source_tables,
-    with_columns,
-)
+from moltwin.prognosis.intake import Intake
 from moltwin.prognosis.training_record import TrainingRecord
 from moltwin.storage.archive import Saveable
 from moltwin.storage.objects import require, storable
 
 _log = logging.getLogger(__name__)
 
-storable("lipid_totals")(Totals)
-
 
 @storable("model")
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(Saveable):
+class Model(Intake, Saveable):
     """What `fit` and `search` return, and what an `.mtw` file holds.
 
     Attributes
@@ -51,74 +37,28 @@ class Model(Saveable):
         The model's name in the registry.
     predicts
         The event whose probability is the risk, or the time whose hazard it is, in words.
-    inputs
-        The analytes that it reads, each with its columns.
     details
         The endpoint, the numbers of training patients and events, the estimated performance, the
         seed and the versions.
-    scales
-        For each table that it reads, the scale on which it was trained.
-    batch
-        The clinical column of batches that it adjusts for.
-    totals
-        For each table of lipids, the totals that it computes from the species, as in training.
     training
         What validation compares another cohort with.
     """
 
     name: str
     predicts: str
-    inputs: dict[str, AnalyteInput]
     rule: DetachedRule
     calibration: Calibration | Curves
     details: dict[str, Any]
-    scales: dict[str, Expected] = field(default_factory=dict)
-    batch: str | None = None
-    totals: dict[str, Totals] = field(default_factory=dict)
     training: TrainingRecord | None = None
 
     def check(self) -> None:
         width = sum(len(analyte.columns) for analyte in self.inputs.values())
         require(np.array_equal(self.rule.columns, np.arange(width)), "number of features")
-        sources = {source for name, a in self.inputs.items() for source in columns_needed(name, a)}
-        require(self.totals.keys() <= sources, "lipid totals")
+        super().check()
         check_details(self.details)
 
     def __repr__(self) -> str:
         return f"Model({self.name} on {'+'.join(self.inputs) or 'no features'}: {self.predicts})"
-
-    @property
-    def needs(self) -> dict[str, list[str]]:
-        """Every column that it reads, by table."""
-        needs: dict[str, list[str]] = {}
-        for name, analyte in self.inputs.items():
-            for source, columns in columns_needed(name, analyte).items():
-                needs[source] = list(dict.fromkeys([*needs.get(source, []), *columns]))
-        for source, totals in self.totals.items():
-            added, columns = set(totals.added), [*needs[source], *totals.species]
-            needs[source] = [name for name in dict.fromkeys(columns) if name not in added]
-        return needs
-
-    def trained_on(self, cohort: Cohort, batch: str | None) -> Self:
-        """The model with what it must remember of its training cohort."""
-        totals = {
-            source: analyte.totals
-            for source, analyte in cohort.analytes.items()
-            if not set(analyte.totals.added).isdisjoint(self.needs.get(source, ()))
-        }
-        derivations = [a.derivation for a in self.inputs.values() if a.derivation]
-        derived = set[str]().union(*map(scale_bound, derivations))
-        aligned = {name for name, a in self.inputs.items() if a.conversion.alignment} - derived
-        scales = {
-            source: Expected.of(
-                analyte, [n for n in columns if n in analyte.table], aligned=source in aligned
-            )
-            for source, columns in replace(self, totals=totals).needs.items()
-            if source in {*self.inputs, *derived} and (analyte := cohort.analytes.get(source))
-        }
-        adjusts = any(analyte.conversion.effects for analyte in self.inputs.values())
-        known = {source: scale for source, scale in scales.items() if scale}
-        return replace(self, scales=known, batch=batch if adjusts else None, totals=totals)
 
     def predict(
         self,
@@ -145,31 +85,6 @@ class Model(Saveable):
         missing = ["+".join(n for n in present if not present[n][i]) for i in range(len(cohort))]
         table = pd.DataFrame(self.risks(values, months), index=cohort.patients)
         return table.assign(missing_analytes=missing)
-
-    def features(
-        self,
-        cohort: Cohort,
-        *,
-        analytes: str | Sequence[str] | None = None,
-        impute_absent: bool = False,
-    ) -> tuple[Singles, dict[str, Mask]]:
-        """What the rule reads, as standardised features x patients, and who has each analyte."""
-        needs = self.needs
-        tables = {
-            source: with_columns(found, needs[source], self.scales.get(source), impute_absent)
-            for source, found in source_tables(cohort, needs, listed(analytes)).items()
-        }
-        for source in self.totals.keys() & tables.keys():
-            given = tables[source]
-            numbers = all_numbers(given.table[needs[source]], given.source)
-            tables[source] = replace(given, table=summed(numbers, self.totals[source]))
-        batches = batches_of(cohort, self.batch, impute_absent)
-        blocks = [np.empty((0, len(cohort)), dtype=np.float32)]
-        present = {}
-        for name, analyte in self.inputs.items():
-            values, present[name] = features_of(name, analyte, cohort, tables, batches)
-            blocks.append(values)
-        return np.concatenate(blocks), present
 
     def risks(
         self, values: Singles, months: str | Sequence[float] | None = None
