@@ -1,5 +1,7 @@
 """Ridge Cox regression. With few patients it works on Gram matrices."""
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import cholesky, get_blas_funcs, get_lapack_funcs
 
@@ -57,7 +59,8 @@ def ridge_with_held_out(
     system[np.diag_indices(min(p, n))] += 1
     # The transpose is in LAPACK's order, and so is not copied.
     lower = cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
-    solved = get_lapack_funcs("trtri", [lower])(lower, lower=True, overwrite_c=True)[0]
+    invert: Any = get_lapack_funcs("trtri", [lower])  # its stub says a list, wrongly
+    solved = invert(lower, lower=True, overwrite_c=True)[0]
     if not dual:
         solved = get_blas_funcs("trmm", [lower])(1.0, solved, basis.T, 1, 1, 1, overwrite_b=True).T
     squares = np.einsum("ij,ij->j", solved, solved, dtype=float)
