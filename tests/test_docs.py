@@ -36,4 +36,5 @@ def test_links_lead_somewhere(page):
         target = page.parent / path
         assert target.exists()
         if anchor:
-            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text(encoding="utf-8").lower()
+            text = target.read_text(encoding="utf-8").lower().replace(" ", "-")
+            assert f"#-{anchor}\n" in text

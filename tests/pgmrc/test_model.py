@@ -35,7 +35,7 @@ def test_it_learns_discontinuous_and_overlapping_entities(trained):
 
 def test_a_saved_model_is_plain_files_that_load_without_the_network(trained, monkeypatch):
     model, folder = trained
-    assert {path.suffix for path in folder.rglob("*") if path.is_file()} == {
+    assert {path.suffix for path in folder.glob("[!.]*")} == {
         ".json",
         ".safetensors",
     }

@@ -67,6 +67,15 @@ def test_fits_of_other_data_or_settings_share_no_checkpoints(tmp_path):
         )
 
 
+@pytest.fixture
+def _ctrl_c():
+    """A shell's background job ignores Ctrl-C, and so would its children."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("_ctrl_c")
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_search_resumes_and_refuses_other_settings(stop, command, folder, tmp_path):
     out, whole = tmp_path / "out", tmp_path / "whole"
@@ -92,6 +101,7 @@ def test_a_stopped_search_resumes_and_refuses_other_settings(stop, command, fold
         assert all(path.stat().st_mtime_ns == written for path, written in kept.items())
 
 
+@pytest.mark.usefixtures("_ctrl_c")
 def test_a_stopped_fit_resumes_and_leaves_nothing_behind(command, folder, tmp_path, monkeypatch):
     @contextmanager
     def interrupted(*_):

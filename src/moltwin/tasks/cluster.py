@@ -5,12 +5,13 @@ copy, and tasks are pinned beside a copy, since Dask would otherwise drop and fe
 All of it hangs on the client's futures, so the cluster frees it even if the client is killed.
 """
 
+import asyncio
 import logging
 import pickle
 import time
 import uuid
 from collections.abc import Hashable, Mapping
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -107,14 +108,15 @@ class Cluster:
 
     def result(self, worker: Any, future: Any) -> Any:
         # Its worker may die before the result is fetched, and a pinned task would wait for ever.
-        patience = _ROLL_CALL_SECONDS
+        # Dask's own timeout would cancel the fetch, and can break the next one.
+        fetch = asyncio.run_coroutine_threadsafe(
+            self._client.gather(future, asynchronous=True), self._client.loop.asyncio_loop
+        )
         while worker in self.slots():
+            if not wait([fetch], _ROLL_CALL_SECONDS).done:
+                continue
             try:
-                return pickle.loads(future.result(patience))
-            except TimeoutError:
-                if future.status == "error":
-                    raise
-                patience *= 2  # the fetch starts afresh, so a slow one needs longer
+                return pickle.loads(fetch.result())
             except (KilledWorker, CancelledError):
                 self._parcels, self._called = Parcels(self._post), 0.0
                 break
