@@ -105,14 +105,14 @@ def first_costs(cohort, **options):
     return costs
 
 
-def more_workers(seed):
-    cohort, watch = mt.simulate(seed=seed).cohort, Stopwatch(1)
-    mt.search(cohort, **SEARCH | {"analytes": "lipid", "cv": "3x1"}, nested=False)  # compiles
+def two_against_one(cohort, search):
+    """Gives the seconds of one worker's tasks by stage, and its seconds outside them."""
+    watch = Stopwatch(1)
     spent = [sum(os.times()[:4])]
-    one, alone = timed(mt.search, cohort, runner=watch, **SEARCH)
+    one, alone = timed(mt.search, cohort, runner=watch, **search)
     spent.append(sum(os.times()[:4]))
     with mt.Runner(2) as runner:
-        two, paired = timed(mt.search, cohort, runner=runner, **SEARCH)
+        two, paired = timed(mt.search, cohort, runner=runner, **search)
     cpu = np.diff([*spent, sum(os.times()[:4])])
     serial = alone - sum(map(sum, watch.stages))
     rows = {
@@ -122,18 +122,26 @@ def more_workers(seed):
         "CPU seconds of one, and of two": f"{cpu[0]:.1f}, {cpu[1]:.1f}",
         "Same result": agree(one, two),
     }
-    show("The paper's search of 15 combinations", pd.Series(rows, name="measured").to_frame())
+    show(f"The paper's search of {search['analytes']}", pd.Series(rows, name="measured").to_frame())
+    return watch.stages, serial
+
+
+def more_workers(seed):
+    cohort = mt.simulate(seed=seed).cohort
+    mt.search(cohort, **SEARCH | {"analytes": "lipid", "cv": "3x1"}, nested=False)  # compiles
+    # Workers take a fixed time to start, so the ratio depends on the search's length.
+    (searching, *later), serial = two_against_one(cohort, SEARCH)
+    two_against_one(cohort, SEARCH | {"analytes": f"{SEARCH['analytes']},snv"})
 
     each = {"thread": overhead(mt.Runner(1)), "two processes": overhead(mt.Runner(2))}
     with loopback_cluster(2) as cluster:
         each["Dask, two workers"] = dask = overhead(mt.Runner(scheduler=cluster.address))
     show("Overhead per task", pd.DataFrame({"ms": 1e3 * pd.Series(each)}).round(2))
 
-    searching, *later = watch.stages
     pace = sum(searching) / sum(first_costs(cohort, **SEARCH))
     whole = [pace * cost for cost in first_costs(cohort, paper=True)]
     rows = {}
-    for name, first in {"that search": searching, "all ten analytes": whole}.items():
+    for name, first in {"four analytes": searching, "all ten analytes": whole}.items():
         stages, outside = [first, *later], serial * sum(first) / sum(searching)
         by_one = outside + sum(map(sum, stages))
         rows[name] = {"tasks": sum(map(len, stages)), "minutes on one": by_one / 60} | {
