@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Required, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -73,6 +73,17 @@ class SubtypeInput:
         return with_columns(analyte, there, self.expected, impute=False).table
 
 
+class _Details(TypedDict, total=False):
+    """A model inside a derived analyte has only its method and accuracy."""
+
+    method: Required[str]
+    held_out_accuracy: float
+    supported_k: int
+    simulated: bool
+    seed: Any
+    versions: dict[str, str]
+
+
 @storable("subtype_model")
 @dataclass(frozen=True, eq=False, repr=False)
 class SubtypeModel(Saveable):
@@ -85,7 +96,8 @@ class SubtypeModel(Saveable):
     sharpness
         Turns nearness into chances; it was fitted to held-out training patients.
     details
-        The method, the share of held-out patients given their own subtype, the seed and versions.
+        The method, the share of held-out patients given their own subtype, the number of subtypes
+        that the data supported, the seed and versions.
     """
 
     sizes: list[int]
@@ -95,9 +107,8 @@ class SubtypeModel(Saveable):
 
     def check(self) -> None:
         require(self.k >= 1 and bool(self.inputs) == (self.k > 1), "number of subtypes")
-        accuracy = self.details.get("held_out_accuracy")
-        require(self.details["method"] in METHODS, "details")
-        require(conforms(accuracy, float if self.inputs else type(None)), "details")
+        require(conforms(self.details, _Details) and self.details["method"] in METHODS, "details")
+        require(("held_out_accuracy" in self.details) == bool(self.inputs), "details")
         for own in self.inputs.values():
             require(len(own.centroids.centres) == self.k, "number of subtypes")
 
