@@ -1,6 +1,6 @@
 """The default estimator of benefit: its errors, regret, false claims, speed and memory.
 
-python -m benchmarks.treatment [--seed N] [--only accuracy claims power memory]
+python -m benchmarks.treatment [--seed N] [--only accuracy claims power averages memory]
 """
 
 import resource
@@ -11,8 +11,9 @@ import warnings
 import numpy as np
 import pandas as pd
 
+import moltwin as mt
 from benchmarks.common import DATA, seeded_parser, show, show_targets
-from benchmarks.planted_trials import KINDS, SHAPES, planted
+from benchmarks.planted_trials import HORIZON, KINDS, SHAPES, planted
 from moltwin.benefit import default, paper
 from moltwin.benefit.trial import Trial
 from moltwin.tasks import Runner, Task, derive_seed
@@ -159,10 +160,35 @@ def power(seed):
     yield "Planted benefits inside their interval", "about 95%", f"{table.covered.mean():.0%}"
 
 
+def confounded_cohort(seed, number):
+    """Whether each comparison's interval holds the mean benefit of the patients that it weighs."""
+    rng, kind = np.random.default_rng(derive_seed(seed, "averages", number)), KINDS[number % 3]
+    trial, truth = planted(
+        rng.integers(2**32), kind, rng.choice([300, 600, 1500]), rng.choice([8, 24, 100]),
+        prognosis=SHAPES[number // 3 % len(SHAPES)], strength=rng.choice([1, 2]),
+        confounding=rng.choice([0.6, 1.2]), share=rng.choice([0.5, 0.3]),
+    )  # fmt: skip
+    table = pd.DataFrame(trial.x).add_prefix("x").assign(drug=trial.arm)
+    if kind == "survival":
+        table, asked = table.assign(os_months=trial.y, os_event=trial.event), {"horizon": HORIZON}
+    else:
+        better = "high" if trial.higher_is_better else "low"
+        table, asked = table.assign(score=trial.y), {"outcome": "score", "better": better}
+    cohort = mt.Cohort(table.rename_axis("patient_id"))
+    found = mt.treatment(cohort, arm="drug", seed=seed, runner=Runner(jobs=1), **asked).evaluation
+    weights = found.design.weights | {"doubly robust": found.design.inside}
+    means = pd.Series({name: truth[own > 0].mean() for name, own in weights.items()})
+    return means.between(found.effects["low"], found.effects["high"])
+
+
+def averages(seed):
+    covered = pd.DataFrame(in_processes(confounded_cohort, seed, range(180))).mean()
+    for name, share in covered.drop("crude").items():
+        yield f"Confounded cohorts: the {name} average covered", "about 95%", f"{share:.0%}"
+
+
 def memory(seed):
     """The peak is the whole process's, so this runs first."""
-    import moltwin as mt
-
     start = time.perf_counter()
     mt.treatment(
         mt.read(DATA / "treatment" / "ist" / "patients.csv"), arm="treatment",
@@ -176,7 +202,7 @@ def memory(seed):
 
 
 def main():
-    parts = {part.__name__: part for part in (memory, accuracy, claims, power)}
+    parts = {part.__name__: part for part in (memory, accuracy, claims, power, averages)}
     parser = seeded_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()

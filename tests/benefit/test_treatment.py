@@ -122,6 +122,16 @@ def test_a_heavy_tailed_confounder_is_adjusted_for_in_every_comparison():
     assert set(levels) == set(table["smoking"])
 
 
+def test_a_confounder_that_acts_through_a_curve_is_adjusted_for_in_every_comparison():
+    table, _ = two_arms(1500, slope=0.0)
+    rng, frailty = np.random.default_rng(1), np.minimum(table["marker"] ** 2, 4) - 1
+    table["treatment"] = (rng.logistic(size=len(table)) < 0.8 * frailty).astype(int)
+    table["score"] = rng.normal(size=len(table)) - 1.5 * frailty
+    effects = analysed(table, outcome="score").table
+    assert effects.loc["crude", "high"] < -0.8
+    assert effects["benefit"][1:].abs().max() < 0.25
+
+
 def test_held_out_advice_ignores_the_patients_own_outcome(planted):
     table, _, result = planted
     changed = table.copy()

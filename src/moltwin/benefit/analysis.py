@@ -81,8 +81,8 @@ def treatment(
     inputs, x, notes = encoder.locked(study.cohort)
     overlap, trial = Overlap.of(comparison, inputs, x), comparison.trial(x)
     runner = (runner or Runner()).for_run(fingerprint)
-    design = Design.of(trial, overlap, inputs.names)
     learned = learn_and_hold_out(trial, encoder, inputs.shares, method, seed, runner)
+    design = Design.of(trial, overlap, learned.nuisance.prognosis, inputs.names)
     evaluation = Evaluation.of(
         comparison, trial, design, learned.nuisance, learned.advice, inputs.measured(study.cohort)
     )

@@ -5,12 +5,17 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from moltwin.arrays import Floats, Mask
 from moltwin.benefit.matching import match_nearest
-from moltwin.benefit.overlap import Overlap
-from moltwin.benefit.propensity import imbalance_p, inverse_weights, standardised_differences
+from moltwin.benefit.overlap import RARE, Overlap
+from moltwin.benefit.propensity import (
+    fit_propensity,
+    imbalance_p,
+    inverse_weights,
+    standardised_differences,
+)
 from moltwin.benefit.trial import Trial
 from moltwin.errors import some
 
@@ -35,15 +40,14 @@ class Design:
     notes: list[str]
 
     @classmethod
-    def of(cls, trial: Trial, overlap: Overlap, names: list[str]) -> Self:
+    def of(cls, trial: Trial, overlap: Overlap, prognosis: Floats, names: list[str]) -> Self:
+        """`prognosis` is each patient's expected outcome, from models that never saw them."""
         arm, propensity, inside = trial.arm, overlap.propensity(trial.x), overlap.holds(trial.x)
         weights = {CRUDE: np.ones(len(trial))}
         if not trial.randomised:
-            share = arm[inside].mean()
-            stable = inverse_weights(propensity, arm, 1e-6) * np.where(arm, share, 1 - share)
-            pairs = match_nearest(logit(propensity[inside]), arm[inside])
-            matched = np.bincount(np.flatnonzero(inside)[pairs.ravel()], minlength=len(trial))
-            weights |= {WEIGHTED: stable * inside, MATCHED: matched.astype(float)}
+            adjusted = np.zeros((2, len(trial)))
+            adjusted[:, inside] = _balanced(arm[inside], propensity[inside], prognosis[inside])
+            weights |= {WEIGHTED: adjusted[0], MATCHED: adjusted[1]}
         differences = {n: standardised_differences(trial.x, arm, w) for n, w in weights.items()}
         balance = pd.DataFrame(differences, pd.Index(names, name="covariate"))
         return cls(propensity, inside, weights, balance, _notes(trial, weights, balance))
@@ -57,6 +61,19 @@ class Design:
     def alike(self) -> Mask:
         """The patients whose arms can be compared with no weights."""
         return self.weights.get(MATCHED, self.weights[CRUDE]) > 0
+
+
+def _balanced(arm: Mask, propensity: Floats, prognosis: Floats) -> Floats:
+    """Stabilised weights, and who is matched.
+
+    A propensity that is linear in the covariates leaves their curves and products unbalanced. Those
+    bias a comparison only through the prognosis, so the chance of arm 1 is refitted with it.
+    """
+    scores, share = np.column_stack([logit(propensity), prognosis]), arm.mean()
+    log_odds = fit_propensity(scores, arm).predict(scores)
+    inverse = inverse_weights(expit(log_odds), arm, RARE * min(share, 1 - share))
+    matched = np.bincount(match_nearest(log_odds, arm).ravel(), minlength=len(arm))
+    return np.stack([inverse * np.where(arm, share, 1 - share), matched])
 
 
 def _notes(trial: Trial, weights: dict[str, Floats], balance: pd.DataFrame) -> list[str]:

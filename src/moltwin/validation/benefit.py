@@ -80,11 +80,11 @@ def validate_benefit(
     fingerprint = fingerprint_of("validate", settings, study.hashes, benefit)
     trial, local = comparison.trial(x), Overlap.of(comparison, model.covariates, x)
     runner = runner.for_run(fingerprint)
-    design = Design.of(trial, local, model.covariates.names)
     advice = Advice(benefit, model.rule.recommends(x), np.zeros(len(x), dtype=np.intp))
     here = cohort.take(study.outcome.patients)
     measured = model.covariates.measured(here)
     nuisance = cross_fit(trial, seed, runner)
+    design = Design.of(trial, local, nuisance.prognosis, model.covariates.names)
     notes = [*study.notes, *absent, *design.notes]
     if measure != model.measure:
         notes.append(

@@ -53,6 +53,11 @@ class Nuisance:
         return self.sign * difference
 
     @property
+    def prognosis(self) -> Floats:
+        mean: Floats = self.outcomes.mean(axis=0)
+        return mean
+
+    @property
     def surprise(self) -> Floats:
         """The arm less its propensity. It is small where the arm was a foregone conclusion."""
         return self.arm - self.propensity
