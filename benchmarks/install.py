@@ -2,10 +2,11 @@
 
 python -m benchmarks.install
 
-Root may write anywhere, so as root the demo runs as the user `nobody`, who has no home.
+The home folder is read-only too. Root may write anywhere, so it gives up that right for the demo.
 """
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -27,30 +28,31 @@ def check(source, scratch):
     environment, work = scratch / "venv", scratch / "work"
     run(sys.executable, "-m", "venv", environment, check=True)
     run(environment / "bin/pip", "install", source, check=True)
-    run("chmod", "-R", "a+rX,a-w", environment, check=True)
+    run("chmod", "-R", "a-w", environment, check=True)
     work.mkdir()
-    work.chmod(0o777)
-    user = {"user": "nobody", "env": {"PATH": os.defpath}} if os.geteuid() == 0 else {}
+    user = ["setpriv", "--inh-caps=-all", "--bounding-set=-all"] * (os.geteuid() == 0)
+    variables = {"PATH": os.defpath, "HOME": str(environment)}
 
     def moltwin(*words):
         start = time.perf_counter()
-        done = run(environment / "bin/moltwin", *words, cwd=work, **user)
+        done = run(*user, environment / "bin/moltwin", *words, cwd=work, env=variables)
         return done, f"exit {done.returncode}, {time.perf_counter() - start:.0f} s"
 
     try:
         found = {f"Demo, {n} run": moltwin("demo", "--out", n)[1] for n in ("first", "second")}
+        found["Install is read-only"] = run(*user, "touch", environment / "trial").returncode != 0
         found["Report written"] = (work / "first/report.html").is_file()
         found["Has torch"] = any(environment.glob("lib/*/site-packages/torch"))
         refused, _ = moltwin("demo", "--out", "third", "--scheduler", "tcp://127.0.0.1:8786")
-        return found | {"Without an extra": refused.stderr.strip()}
     finally:
         run("chmod", "-R", "u+w", environment, check=True)
+    run(*shlex.split(refused.stderr.partition("Install it with:")[2]), cwd=work, check=True)
+    return found | {"A refusal's command installs Dask": (environment / "bin/dask").exists()}
 
 
 def main():
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        scratch.chmod(0o755)
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", scratch, ROOT, check=True)
         sources = {"Wheel": next(scratch.glob("*.whl")), "Git URL": f"git+{ROOT.as_uri()}"}
         found = {label: check(source, scratch / label[0]) for label, source in sources.items()}

@@ -1,5 +1,7 @@
 """The error that users can act on, and the wording that its messages share."""
 
+import shlex
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -50,4 +52,6 @@ def require_known_format(version: int, newest: int, place: object) -> None:
 def require_extra(extra: str, work: str) -> None:
     library, modules = _EXTRAS[extra]
     if not all(map(find_spec, modules)):
-        raise InputError(f'{work} needs {library}. Install it with: pip install ".[{extra}]"')
+        # This Python's pip finds moltwin installed, wherever it came from, and adds only the extra.
+        command = f'{shlex.quote(sys.executable)} -m pip install "moltwin[{extra}]"'
+        raise InputError(f"{work} needs {library}. Install it with: {command}")

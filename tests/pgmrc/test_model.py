@@ -160,7 +160,7 @@ def test_torch_is_optional(monkeypatch):
     )
     subprocess.run([sys.executable, "-c", code], check=True)
     monkeypatch.setattr("moltwin.errors.find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r'pip install "\.\[neural\]"'):
+    with pytest.raises(InputError, match=r'-m pip install "moltwin\[neural\]"'):
         pgmrc.load_model("model")
 
 

@@ -58,7 +58,7 @@ def train(
     """Train a nucleus network on your labelled images.
 
     Without --steps or --minutes it trains for as long as the built-in one did. Run it again to
-    resume. It needs the extra: pip install ".[neural]"
+    resume. It needs the `neural` extra.
     """
     from moltwin.slides.nuclei import training
 

@@ -41,8 +41,8 @@ def train(
 ) -> None:
     """Train a PGMRC model to find the entities that are marked in your texts.
 
-    Without --steps or --minutes it makes eight passes. Run it again to resume. It needs the extra:
-    pip install ".[neural]"
+    Without --steps or --minutes it makes eight passes. Run it again to resume. It needs the
+    `neural` extra.
     """
     from moltwin.pathology import pgmrc
     from moltwin.pathology.pgmrc.settings import DECODER_LAYERS, DEFAULT_BASE

@@ -98,7 +98,7 @@ def train(
 ) -> None:
     """Train DeepLabV3+ on labelled tiles. Keep some patients back with --without patient=A,B.
 
-    Run it again to resume. It needs the extra: pip install ".[neural]"
+    Run it again to resume. It needs the `neural` extra.
     """
     from moltwin.slides.training.examples import read_examples
     from moltwin.slides.tumour import training
