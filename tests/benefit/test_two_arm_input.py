@@ -21,6 +21,12 @@ from tests.benefit.two_arms import analysed, two_arms
         (["Aspirin", "Placebo"], "Aspirin"),
         (["chemo + ICI", "ICI alone"], "chemo + ICI"),
         (["B", "A"], "B"),
+        (["Nivolumab monotherapy", "Placebo"], "Nivolumab monotherapy"),
+        (["Immunotherapy alone", "Standard chemo"], "Immunotherapy alone"),
+        (["Afatinib", "BSC"], "Afatinib"),
+        (["Drug", "PBO"], "Drug"),
+        (["Experimental", "Gemcitabine"], "Experimental"),
+        (["Active surveillance", "Surgery"], "Surgery"),
     ],
 )
 def test_arm_1_is_the_one_that_is_no_control(values, arm_1):
@@ -46,6 +52,7 @@ def test_arm_1_is_the_one_that_is_no_control(values, arm_1):
         ({"os_event": 0}, {}, "too few to compare"),
         ({}, {"horizon": 500}, "still followed"),
         ({}, {"arm": "os_event"}, "both the arm and the outcome"),
+        ({"PFS6": lambda t: t["progressed"]}, {"outcome": "PFS6"}, "Pass --better"),
         ({"score": 2.5}, {"outcome": "score"}, "unclear what marks"),
     ],
 )
@@ -100,15 +107,19 @@ def test_later_columns_and_tables_are_left_out_unless_included():
 
 def test_names_that_tell_when():
     later = ["CD4 week 20", "psa_3m", "ldh_change_from_baseline", "postTreatment_size", "nadir"]
+    later += ["ldh_w6", "ldh_C2D1", "ctdna_clearance", "tumor_shrinkage"]
     before = ["cd4_baseline", "post_menopausal", "prior_12m_therapy", "day1_ldh", "adhere", "x_12"]
+    before += ["creatinine_clearance", "ldh_c1d1", "vitamin_d3"]
     assert all(map(is_later, later))
     assert not any(map(is_later, before))
 
 
 def test_names_that_tell_what_is_good():
     good = ["response = 1", "alive_1y = yes", "progression_free = 1", "time_to_progression"]
-    good += ["relapse = no", "status = DiseaseFree"]
+    good += ["relapse = no", "status = DiseaseFree", "psa_doubling_time"]
+    good += ["disease_control = 1", "pain_relief = 1", "psa_decline", "tumour_size_reduction"]
     bad = ["dead_14d = 1", "response = PD", "non_responder = 1", "survival_status = 1"]
     bad += ["disease_free_status = 1:Recurred", "days_to_recovery", "response = no"]
+    bad += ["response = NR", "outcome = poor", "tumor_size_week12", "CA19-9", "psa_change"]
     assert [is_welcome(name) for name in good + bad] == [True] * len(good) + [False] * len(bad)
     assert is_welcome("cd4_week20") is None

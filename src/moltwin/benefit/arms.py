@@ -16,10 +16,17 @@ from moltwin.storage.objects import require, storable
 
 Values = str | Sequence[str] | None
 
-_CONTROL = re.compile(
-    r"(^|_)(control|ctrl|placebo|sham|observation|obs|standard|soc|usual|comparator|reference"
-    r"|untreated|unexposed|none|no|non|not|without|alone|only|mono\w*)(_|$)"
-)
+# From the surest sign of a control to the least: "drug alone" is no control beside a placebo.
+_CONTROLS = [
+    re.compile(rf"(^|_)({words})(_|$)")
+    for words in (
+        "placebo|pbo|sham|vehicle|untreated|unexposed|none",
+        "controls?|ctrl|comparator|reference|observation|obs|surveillance|bsc|supportive",
+        "standard|soc|usual|conventional|no|non|not|without",
+        "alone|only|mono|monotherapy",
+    )
+]
+_EXPERIMENTAL = re.compile(r"(^|_)(experimental|investigational|intervention|active|new)(_|$)")
 
 
 @storable("arms")
@@ -100,5 +107,7 @@ def _named(given: Values, spelt: dict[str, str], name: str, place: str) -> list[
     return list(dict.fromkeys(texts))
 
 
-def _order(text: str) -> tuple[bool, float, str]:
-    return not _CONTROL.search(plain(text)), cells.number(text) or 0.0, text
+def _order(text: str) -> tuple[int, bool, float, str]:
+    words = plain(text)
+    doubt = next((k for k, sign in enumerate(_CONTROLS) if sign.search(words)), len(_CONTROLS))
+    return doubt, bool(_EXPERIMENTAL.search(words)), cells.number(text) or 0.0, text

@@ -30,7 +30,8 @@ _LATER = re.compile(
     r"|[1-9]\d*_?(d|w|wks?|m|mo|y|days?|weeks?|months?)|after|post(?!_?(meno|code))|postop\w*"
     r"|post(treat|therapy|rand|dose)\w*|on_(treatment|therapy|drug)|end_of_\w+|eot|final|change"
     r"|delta|nadir|discharge\w*|adherence|compliance|cross_?over|discontinu\w*|withdr[ae]w\w*"
-    r"|dropout|off_?(trt|treatment)|completed|ae|sae|irae)(_|$)"
+    r"|dropout|off_?(trt|treatment)|completed|ae|sae|irae|(?<=_)w0*[1-9]\d?|shrinkage"
+    r"|c(?!1_?d1(_|$))\d\d?_?d\d\d?|(ctdna|mrd)_clear\w+)(_|$)"
 )
 _EARLIER = re.compile(
     r"(^|_)(?<!from_)(?<!since_)(?<!post_)(?<!after_)(baseline|prior|previous|past|history|pre"

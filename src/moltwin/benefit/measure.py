@@ -20,15 +20,21 @@ POINTS = "percentage points"
 
 _WELCOME = re.compile(
     r"(^|_)(respon(se|der|ded)s?|orr|p?cr|dcb|remission|alive|living|surviv(al|ed|or)|success\w*"
-    r"|cured?|recover(y|ed)|improve(d|ment)|benefit|healed|(disease|event|relapse)?free|good|favou?rable)(_|$)"
+    r"|cured?|recover(y|ed)|improve(d|ment)|benefit|healed|(disease|event|relapse)?free|good|favou?rable"
+    r"|dcr|cbr|mpr|(disease|local)_control|sensitiv(e|ity))(_|$)"
 )
 _UNWELCOME = re.compile(
     r"(^|_)(deaths?|dead|died|deceased|mortality|progress\w*|pd|nonrespon\w*|recur\w*|relapse\w*|fail\w*"
-    r"|toxicity|adverse|complications?|pain|event)(_|$)"
+    r"|toxicity|adverse|complications?|pain|event|poor|bad|unfavou?rable|nr|resistan(t|ce)"
+    r"|refractory|metasta[st]\w+|(tumou?r|lesions?)_(size|volume|diameter|burden|growth|sum)|sld"
+    r"|psa|cea|ca_?(19_?9|125)|ctdna|viral_load|length_of_stay|fatigue|nausea|symptoms?)(_|$)"
 )
+_RELIEF = re.compile(r"(^|_)(relief|reduction|decrease|decline|drop|shrinkage|clearance)(_|$)")
+# One table marks those who got that far with 1, and the next those who did not.
+_A_MILESTONE = re.compile(r"(os|[pdre]fs)(_at)?_?\d+_?[a-z]* = (1|yes|true)")
 _DENIED = re.compile(r"(?:^|_)(?:no|non|not|without|0|false)(?=_|$)")
 _FREE_OF = re.compile(r"(free|survival)_(\w{1,200}_)?(event|status)")  # where 1 marks the event
-_A_WAIT = re.compile(r"(^|_)(time|days|weeks|months|years)_(to|until)_")
+_A_WAIT = re.compile(r"(^|_)(time|days|weeks|months|years)_(to|until)_|doubling_time")
 _INSTANT = 1e-6
 
 
@@ -36,8 +42,10 @@ def is_welcome(description: str) -> bool | None:
     """Whether more of `column` or `column = value` is better; None if the words do not say."""
     name, _, value = (plain(part) for part in description.partition(" = "))
     for words in (value, f"{name}_{value}"):
-        good = bool(_WELCOME.search(words)) and not _FREE_OF.search(words)
-        if good or _UNWELCOME.search(words) or _FREE_OF.search(words):
+        bad = _UNWELCOME.search(words)
+        good = bool(_WELCOME.search(words) or (bad and _RELIEF.search(words)))
+        good = good and not _FREE_OF.search(words)
+        if good or bad or _FREE_OF.search(words):
             reversals = len(_DENIED.findall(words)) + bool(_A_WAIT.search(words))
             return good != (reversals % 2 == 1)
     return None
@@ -90,6 +98,11 @@ class Measure:
             horizon = _supported(outcome, arm, outcome.months)
             return cls("horizon", outcome.description, not high, horizon)
         if high is None:
+            if _A_MILESTONE.fullmatch(" = ".join(map(plain, outcome.description.split(" = ")))):
+                raise InputError(
+                    f"{outcome.description} may mark those who had the event by then, or those "
+                    "who did not. Pass --better low for the first, or --better high."
+                )
             named = outcome.description.startswith(outcome.columns[0])
             said = is_welcome(outcome.description) if named else False
             high = isinstance(outcome, Continuous) if said is None else said
