@@ -11,7 +11,7 @@ from moltwin.web import limits
 from moltwin.web.runs import RUNS
 from moltwin.workflow import ANALYSES
 from tests.conftest import planted_tables
-from tests.web.conftest import TOKEN, as_files, ended, until, upload
+from tests.web.conftest import TOKEN, as_files, ended, finished, until, upload
 
 
 def start(client, cohort, analysis="search", **options):
@@ -110,3 +110,14 @@ def test_a_run_survives_cancelling_and_the_death_of_the_server(server, tables, c
     assert "Change the options" in client.get(f"/jobs/{failed['id']}").text
     assert server.stop() == 0
     assert not server.log.read_text()
+
+
+@pytest.mark.parametrize("state", ["queued", "running", "cancelled", "failed", "done"])
+def test_a_validation_has_a_page_in_every_state(app, client, cohort_id, model_file, state):
+    maker = finished(app, cohort_id, {"model.mtw": model_file.read_bytes()})
+    jobs = app.state.workspace.jobs
+    job = jobs.get(finished(app, cohort_id, {}, "validate", model=maker))
+    jobs.save(job.model_copy(update={"state": state}))
+    assert client.get(f"/jobs/{job.id}").status_code == 200
+    client.delete(f"/api/jobs/{maker}")
+    assert client.get(f"/jobs/{job.id}").status_code == 200
