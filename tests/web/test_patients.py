@@ -1,11 +1,14 @@
 import html
 import re
+import sqlite3
+from contextlib import closing
 
 import h5py
 import pytest
 
 import moltwin as mt
 from moltwin.storage.tables import to_json
+from moltwin.twins import database
 from tests.conftest import cohort_of, planted_tables
 from tests.web.conftest import MARKUP, ODD_ID, as_files, finished, stock, upload
 
@@ -157,3 +160,13 @@ def test_two_cohorts_with_the_same_ids_are_not_mixed_unasked(app, client, store,
     assert risk(client) == before
     client.post("/api/patients/import", json={"cohort": other, "same_patients": True})
     assert risk(client) != before
+
+
+def test_a_form_keeps_what_was_typed_if_the_store_stays_busy(client, store, monkeypatch):
+    monkeypatch.setattr(database, "_WAIT_SECONDS", 1.0)
+    with closing(sqlite3.connect(store.workspace / "twins.sqlite")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        answer = client.post("/patients/add", params=OWN, data={"lines": "gene0=9.25"})
+    assert answer.status_code == 409
+    assert "Nothing was changed" in answer.text
+    assert "gene0=9.25" in answer.text

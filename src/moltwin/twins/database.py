@@ -1,5 +1,6 @@
 """The SQLite file: its schema, its upgrades, and transactions that are safe to share."""
 
+import logging
 import sqlite3
 import threading
 import time
@@ -10,6 +11,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from moltwin.errors import InputError
+
+log = logging.getLogger(__name__)
 
 APPLICATION_ID = 0x4D54574E  # MTWN
 # Step k takes a database of version k to version k + 1. Never edit a released step: add one.
@@ -45,8 +48,12 @@ MIGRATIONS: list[str] = [
     """,
 ]
 
-_WAIT_SECONDS = 300.0
+_WAIT_SECONDS, _SPELL_SECONDS, _QUIET_SPELLS = 300.0, 1.0, 3
 _OPENING = threading.Lock()  # closing a file drops the locks that other threads hold on it
+
+
+class Busy(InputError):
+    """Another program kept the store to itself for too long."""
 
 
 def stamp(moment: datetime) -> str:
@@ -144,7 +151,7 @@ class Database:
     def writing(self) -> Iterator[Session]:
         """A new revision: all of it or none, and on the disk once the block has ended."""
         with self._writing, self._connected() as sql:
-            sql.execute("BEGIN IMMEDIATE")
+            _take_turn(sql)
             self._version(sql)
             last = _latest(sql)
             now = max(stamp(datetime.now(UTC)), last.recorded)  # a clock can be set back
@@ -167,6 +174,24 @@ class Database:
                     )
                 time.sleep(0.01)
             sql.executemany("DELETE FROM unscrubbed WHERE revision = ?", due)
+
+
+def _take_turn(sql: sqlite3.Connection) -> None:
+    """Begin to write. The wait is in short spells, as Ctrl-C cannot stop SQLite's own."""
+    sql.execute(f"PRAGMA busy_timeout = {_SPELL_SECONDS * 1000:.0f}")
+    for spell in range(round(_WAIT_SECONDS / _SPELL_SECONDS)):
+        if spell == _QUIET_SPELLS:
+            log.warning("Waiting for another write to the twin store, such as an import.")
+        try:
+            sql.execute("BEGIN IMMEDIATE")
+            return
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise
+    raise Busy(
+        "Another program is still writing to the twin store, as in a large import. Nothing was "
+        "changed. Try again once it has finished."
+    )
 
 
 def _latest(sql: sqlite3.Connection, condition: str = "1", *values: object) -> Session:

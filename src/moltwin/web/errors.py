@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from moltwin.errors import InputError
+from moltwin.twins.database import Busy
 from moltwin.twins.record import SharedIds, UnknownPatient
 
 
@@ -25,7 +26,8 @@ class QueueFull(InputError):
 
 
 def status_of(error: InputError) -> int:
-    return {UnknownPatient: 404, SharedIds: 409}.get(type(error), getattr(error, "status", 422))
+    of_the_store = {UnknownPatient: 404, SharedIds: 409, Busy: 409}
+    return of_the_store.get(type(error), getattr(error, "status", 422))
 
 
 def described(error: BaseException) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,7 @@ class Patients:
             )
         with suppress(NotFound):  # it was deleted meanwhile
             (self._cohorts.folder(asked.cohort) / _IMPORTED).touch()
-        return receipt
+        return replace(receipt, notes=[short(note, path) for note in receipt.notes])
 
     def maker(self, job: Job) -> Job | None:
         """The job that has the model which this one made or validated."""
