@@ -2,6 +2,7 @@ import json
 import sqlite3
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -292,6 +293,12 @@ def test_names_find_their_analyte(filled):
         ({"values": "age 61"}, "name=value"),
         ({"values": "age=61 sex=F"}, "name=value"),
         ({"values": ["age=1", "age=2"]}, "twice"),
+        ({"values": ["age=1", "Age=2"]}, "twice"),
+        ({"values": ["gene1=1", "rna.gene1=2"]}, "twice"),
+        ({"values": "age=1,200"}, "plain number"),
+        ({"values": "died=2024-05-01"}, "as --died"),
+        ({"values": "Time zero=2024-05-01"}, "as --time-zero"),
+        ({"values": ["date=2024-05-01", "age=1"]}, "as --date"),
         ({"values": "age=sixty"}, "plain number"),
         ({"values": "age=inf"}, "infinite"),
         ({"values": "rna.gene1=high"}, "plain number"),
@@ -335,3 +342,52 @@ def test_an_import_reads_time_zero_and_dates_of_measurement(store):
     assert (dead.follow_up.died, dead.moment.status) == ("2020-05-01", "dead")
     assert dead.moment.months == pytest.approx(29 / 30.4375)
     assert store.show("B", "2020-02-15").clinical == {}
+
+
+def test_a_decimal_comma_is_a_point(filled):
+    filled.add("A", ["age=67,5", "gene1=-0,25", "ca19_9=1.234,5", "codes=1,2,3"])
+    values = [entry["values"] for entry in filled.entries("A")]
+    assert values == [{"age": 67.5, "ca19_9": 1234.5, "codes": "1,2,3"}, {"gene1": -0.25}]
+    assert filled.show("A", what_if="age=50,5").what_if == {"clinical": {"age": 50.5}}
+
+
+def test_ids_that_look_alike_are_one_patient(store):
+    store.add("Jos\xe9 Lee-7", "age=1")
+    for spelt in ("jose\u0301  lee-7", "\u200bJOS\xc9\xa0LEE\u20137"):
+        assert store.add(spelt, table=pd.DataFrame({"n": [1]}, ["Jos\xe9 Lee-7"])).new_patients == 0
+        assert store.patients(spelt)["total"] == 1
+    store.erase(spelt)
+    with pytest.raises(mt.InputError, match="one patient's"):
+        store.import_cohort(pd.DataFrame({"age": [1, 2]}, ["A-1", "A\u20131"]))
+    assert store.patients()["total"] == 0
+
+
+def test_a_new_patients_undated_values_are_from_their_time_zero(store):
+    store.add("A", "age=60", time_zero="2024-01-01")
+    assert store.show("A").moment.months == 0
+    assert store.show("A", "2024-06-01").clinical == {"age": 60}
+    store.add("A", "age=63", time_zero="2024-01-02")
+    assert store.show("A", "2024-06-01").clinical == {"age": 60}
+
+
+def test_the_date_of_a_known_death_keeps_its_months(store):
+    store.import_cohort(pd.DataFrame({"os_months": [7, 9], "os_event": [1, 0]}, ["A", "B"]))
+    store.add("A", died="2020-01-01")
+    assert store.export("A")["follow_up"]["months"] == 7
+
+
+def test_a_writer_waits_for_an_import_or_is_told_why_not(store, monkeypatch, caplog):
+    monkeypatch.setattr(database, "_SPELL_SECONDS", 0.02)
+    with connected(store) as other, ThreadPoolExecutor(1) as pool:
+        other.execute("BEGIN IMMEDIATE")
+        with monkeypatch.context() as patch:
+            patch.setattr(database, "_WAIT_SECONDS", 0.04)
+            with pytest.raises(mt.InputError, match="Nothing was changed"):
+                store.add("A", "age=1")
+        waiting = pool.submit(store.add, "B", "age=2")
+        while "Waiting for another write" not in caplog.text and not waiting.done():
+            time.sleep(0.01)
+        assert store.patients()["total"] == 0
+        other.execute("ROLLBACK")
+        assert waiting.result().entries == 1
+    assert store.stored("AB") == ["B"]

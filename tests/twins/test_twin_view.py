@@ -8,6 +8,7 @@ from lifelines import CoxPHFitter, KaplanMeierFitter
 
 import moltwin as mt
 from moltwin.report.twin import twin_fragment, twin_page
+from moltwin.report.twin_verdict import points
 from moltwin.twins.reading import reader_of
 from tests.conftest import cohort_of, planted_tables
 
@@ -302,3 +303,15 @@ def test_subtypes_that_were_forced_or_simulated_are_said_to_be(store):
     page = twin_page(store.show("P001"))
     assert "showed no distinct subtypes" in page
     assert "learned from simulated patients" in page
+
+
+def test_a_model_has_no_answer_to_a_what_if_that_it_does_not_read(filled, training):
+    filled.load_model(mt.fit(training, analytes="rna"), "genes")
+    both, genes = filled.show("P015", month=0, what_if="AGE=80").risks
+    assert both.what_if
+    assert genes.what_if is None
+    assert "reads none of the what-if" in " ".join(genes.prediction.notes)
+
+
+def test_points_add_up_to_the_percentages_shown():
+    assert [points(0.626, -0.008), points(0.624, -0.002), points(0.7, 0.1)] == ["0", "-1", "+10"]

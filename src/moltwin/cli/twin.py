@@ -64,7 +64,8 @@ def add(
         list[str] | None, Argument(metavar="[NAME=VALUE]...", help="Such as age=61 rna.KRAS=7.2.")
     ] = None,
     date: Annotated[
-        str | None, option("DAY", "When it was measured: today by default, or baseline.")
+        str | None,
+        option("DAY", "When measured, or baseline. Today, or a new patient's time zero."),
     ] = None,
     analyte: Annotated[
         str | None, option("NAME", "The analyte of the values or the table.")

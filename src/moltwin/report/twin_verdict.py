@@ -49,8 +49,10 @@ def ratio(logarithm: float) -> str:
     return f"{math.exp(min(logarithm, 20)):.2f}"
 
 
-def points(change: float) -> str:
-    return f"{100 * change:+.0f}" if abs(change) >= 0.005 else "0"
+def points(chance: float, change: float) -> str:
+    """The difference of the two percentages as they are shown."""
+    shown = round(100 * chance) - round(100 * (chance - change))
+    return f"{shown:+}" if shown else "0"
 
 
 def pairs(values: dict[str, Any]) -> str:
@@ -219,7 +221,8 @@ def twin_verdict(twin: Twin) -> list[str]:
         if view.history:
             last = view.history[-1]
             said.append(
-                f"The last result, {last.analyte}, moved it, in points: {points(last.change)}."
+                f"The last result, {last.analyte}, moved it, in points: "
+                f"{points(last.chance.estimate, last.change)}."
             )
         if view.assays:
             best = view.assays[0]

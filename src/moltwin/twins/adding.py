@@ -7,15 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from moltwin.cohort import CLINICAL
+from moltwin.cohort.names import plain
 from moltwin.errors import InputError, some
 from moltwin.pathology.sources import MAX_CHARACTERS, read_reports
 from moltwin.twins import importing
 from moltwin.twins.journal import Draft, value_drafts
 from moltwin.twins.record import FOLLOW_UP, REPORT, Record
-from moltwin.twins.typed import one_row, pairs_of
-from moltwin.twins.view import check_clinical, names_in
+from moltwin.twins.typed import Names, one_row, pairs_of, patient_key
+from moltwin.twins.view import names_in, readable
 
 _FACTS = ("time_zero", "last_contact", "died")
+_DATE_OPTIONS = {
+    "time_zero": "time-zero", "last_contact": "last-contact", "died": "died", "date": "date",
+    "date_of_death": "died", "death_date": "died", "last_contact_date": "last-contact",
+}  # fmt: skip
 
 
 class Addition:
@@ -30,11 +35,10 @@ class Addition:
         self.notes: list[str] = []
 
     def values(self, pairs: dict[str, Any], analyte: str | None, *, typed: bool = True) -> None:
-        if misplaced := [name for name in _FACTS[:2] if name in pairs and typed]:
-            option = misplaced[0].replace("_", "-")
-            raise InputError(f"{misplaced[0]} is no measurement. Give it as --{option}.")
         tables = self.names.placed(pairs, analyte)
-        check_clinical(self.models, tables.get(CLINICAL, {}), self.patient)
+        if typed:
+            _refuse_dates(tables.get(CLINICAL, {}), self.names)
+        tables = readable(self.models, tables, self.patient, typed=typed)
         for name, own in tables.items():
             row = one_row(self.patient, name, own)
             self.drafts += value_drafts(name, row, {self.patient: self.date}, typed=True)
@@ -86,7 +90,8 @@ class Addition:
     def _own_reports(self, path: Path) -> Iterator[tuple[str, str]]:
         found = read_reports(path)
         if path.suffix.lower() not in (".txt", ".pdf"):  # which are one report, whatever their name
-            found = [r for r in found if r.patient_id.casefold() in (self.patient.casefold(), "")]
+            own = (patient_key(self.patient), "")
+            found = [report for report in found if patient_key(report.patient_id) in own]
         if not found:
             raise InputError(f"{path} has no report of {self.patient!r}. Check the id.")
         for report in found:
@@ -97,6 +102,16 @@ class Addition:
     def follow_up(self, *days: str | None) -> None:
         if facts := {name: day for name, day in zip(_FACTS, days, strict=True) if day}:
             self.drafts.append(Draft(self.patient, FOLLOW_UP, text=json.dumps(facts)))
+
+
+def _refuse_dates(values: dict[str, Any], names: Names) -> None:
+    """Stored as a value, `died=2024-05-01` would leave the patient alive.
+
+    A column that the record or a model already has is no such slip.
+    """
+    for name in values.keys() - names.spelt(CLINICAL, values).keys():
+        if option := _DATE_OPTIONS.get(plain(name)):
+            raise InputError(f"{name!r} is no measurement. Give the date as --{option}.")
 
 
 def report_draft(patient: str, text: str, source: str, date: str | None) -> Draft:

@@ -5,6 +5,7 @@ from typing import Any
 from moltwin.errors import InputError
 from moltwin.twins.database import Session
 from moltwin.twins.record import REFERENCE, REPORT, VALUES, Record, read_records
+from moltwin.twins.typed import patient_key
 
 MOST_ROWS = 100_000
 
@@ -12,7 +13,7 @@ MOST_ROWS = 100_000
 def page_of(session: Session, search: str, offset: int, limit: int) -> dict[str, Any]:
     if not (0 <= offset < 2**31 and 1 <= limit <= MOST_ROWS):
         raise InputError(f"Give an offset of zero or more, and a limit from 1 to {MOST_ROWS:,}.")
-    matching, key = "FROM patients WHERE instr(key, ?)", search.casefold()
+    matching, key = "FROM patients WHERE instr(key, ?)", patient_key(search)
     (total,) = session.sql.execute(f"SELECT count(*) {matching}", (key,)).fetchone()
     query = f"SELECT id {matching} ORDER BY key LIMIT ? OFFSET ?"
     ids = [id_ for (id_,) in session.sql.execute(query, (key, limit, offset))]

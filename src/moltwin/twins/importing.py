@@ -23,7 +23,7 @@ from moltwin.readers import read
 from moltwin.readers.tables import open_table, table_name
 from moltwin.twins.journal import Draft, value_drafts
 from moltwin.twins.record import FOLLOW_UP
-from moltwin.twins.typed import BASELINE, Day, Names, checked_day
+from moltwin.twins.typed import BASELINE, Day, Names, checked_day, keyed, patient_key
 
 Source = Cohort | pd.DataFrame | str | Path
 Dates = dict[str, str | None]
@@ -141,17 +141,18 @@ def names_and_values(source: Source, patient: str) -> dict[str, Any] | None:
         table = open_table(Path(source)).read("rows")
     except InputError:
         return None
-    headings = [str(name).casefold() for name in table.columns]
-    if len(headings) != 1 or headings[0] not in (patient.casefold(), *_VALUE_HEADINGS):
+    key, headings = patient_key(patient), [patient_key(str(name)) for name in table.columns]
+    if len(headings) != 1 or headings[0] not in (key, *_VALUE_HEADINGS):
         return None
-    if table.index.has_duplicates or patient.casefold() in table.index.str.casefold():
+    if table.index.has_duplicates or key in map(patient_key, table.index):
         return None
     return {str(name): value for name, value in table.iloc[:, 0].items()}
 
 
 def only(cohort: Cohort, patient: str) -> Cohort:
     """A row under another id is never taken, as it may be another patient's."""
-    own = [id_ for id_ in cohort.patients if id_.casefold() == patient.casefold()]
+    key = patient_key(patient)
+    own = list(keyed(id_ for id_ in cohort.patients if patient_key(id_) == key).values())
     if not own:
         raise InputError(
             f"The table has no patient {patient!r}: it has {some(cohort.patients, 3)}. Write the "

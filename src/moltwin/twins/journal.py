@@ -13,7 +13,7 @@ from moltwin.errors import some
 from moltwin.twins.database import Session
 from moltwin.twins.record import FOLLOW_UP, VALUES, Entry, Record, SharedIds, find, read_records
 from moltwin.twins.samples import Layout, Sample, digest_of, samples_of
-from moltwin.twins.typed import one_row
+from moltwin.twins.typed import one_row, patient_key
 
 _MOSTLY = 2 / 3
 
@@ -94,7 +94,7 @@ class Journal:
         if name not in self._patients:
             if (found := find(self.session, name)) is None:
                 query = "INSERT INTO patients VALUES (NULL, ?, ?)"
-                found = self.session.sql.execute(query, (name.casefold(), name)).lastrowid or 0
+                found = self.session.sql.execute(query, (patient_key(name), name)).lastrowid or 0
                 self.new_patients += 1
             elif found not in self.changed:
                 self._namesakes[found] = name

@@ -11,6 +11,7 @@ from moltwin.errors import InputError
 from moltwin.twins.database import Session
 from moltwin.twins.samples import Layout, Sample, unpacked
 from moltwin.twins.timeline import FollowUp
+from moltwin.twins.typed import patient_key
 
 VALUES, REPORT, FOLLOW_UP = "values", "report", "follow_up"
 REFERENCE, WITHDRAWAL = "reference", "withdrawal"
@@ -116,7 +117,7 @@ def merged(entries: Iterable[Entry], earlier: Mapping[str, Sample] = {}) -> dict
 
 def find(session: Session, patient: str) -> int | None:
     query = "SELECT id FROM patients WHERE key = ?"
-    row = session.sql.execute(query, (patient.casefold(),)).fetchone()
+    row = session.sql.execute(query, (patient_key(patient),)).fetchone()
     return int(row[0]) if row else None
 
 

@@ -82,7 +82,8 @@ class TwinStore:
         report
             A pathology report's text or, as a `Path`, its file.
         date
-            When they were measured: today by default, or `baseline` for time zero.
+            When they were measured, or `baseline` for time zero. By default it is today, or time
+            zero for a new patient who is given one.
         """
         patient, pairs = typed.checked_name("patient's id", patient), typed.pairs_of(values)
         baseline = str(date).strip().casefold() == typed.BASELINE
@@ -91,6 +92,8 @@ class TwinStore:
         days = [typed.checked_day(name, own, date_order) for name, own in facts.items()]
         with self._database.reading() as session:
             known = record_of(session, patient) if find(session, patient) else None
+            if days[0] and not (date or known):  # today would claim that they are alive today
+                day = None
             addition = Addition(patient, day, opened(session, shelf.in_use(session)), known)
         if table is not None:
             addition.table(table, analyte, date_order, dated=bool(date))
@@ -155,7 +158,7 @@ class TwinStore:
         """
         cohort = importing.as_cohort(cohort)
         cohort = cohort.where(question.get("where"))
-        ids = {typed.checked_name("patient's id", id_).casefold(): id_ for id_ in cohort.patients}
+        ids = typed.keyed(cohort.patients)
         order = cohort.asked(question).get("date_order")
         dates, measured = importing.dates_of(cohort, date, order)
         with self._database.reading() as session:
@@ -166,7 +169,9 @@ class TwinStore:
         )
         found = read_reports(reports) if reports else []
         own = [
-            (ids.get(r.patient_id.casefold()), r) for r in found if not r.problem and r.text.strip()
+            (ids.get(typed.patient_key(r.patient_id)), r)
+            for r in found
+            if not r.problem and r.text.strip()
         ]
         texts = [report_draft(i, r.text, Path(r.source).name, dates[i]) for i, r in own if i]
         if left := len(found) - len(texts):

@@ -54,7 +54,7 @@ class FollowUp:
         if assumed:
             zero = min(filter(None, [*results, contact, died]))
         if died:
-            months, dead = months_between(zero, died) if zero else None, True
+            months, dead = months_between(zero, died) if zero else months if dead else None, True
         elif contact and not dead:
             dead = False
             months = max(months or 0.0, months_between(zero, contact)) if zero else months

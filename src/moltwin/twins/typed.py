@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -15,6 +16,7 @@ from moltwin.cohort.dates import ORDERS, as_days
 from moltwin.cohort.names import plain, resolve, respelling
 from moltwin.cohort.tables import all_numbers
 from moltwin.errors import InputError, some
+from moltwin.readers.decimals import Notation, marks
 
 Day = str | dt.date | None
 Values = Mapping[str, Any] | Sequence[str] | str
@@ -23,6 +25,8 @@ BASELINE = "baseline"
 MOST_VALUES, LONGEST_NAME, LONGEST_TEXT = 1_000_000, 200, 2000
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+_INVISIBLE = re.compile(r"[\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
+_DASHES = re.compile(r"[\u2010-\u2015\u2212]")
 _NEARLY = 0.8
 _EARLIEST = dt.date(1900, 1, 1)
 
@@ -38,9 +42,27 @@ def checked_text(what: str, given: object, longest: int = LONGEST_TEXT) -> str:
 
 def checked_name(what: str, given: object) -> str:
     name = checked_text(what, "" if given is None else given, LONGEST_NAME)
-    if not name or len(name.splitlines()) > 1:
+    if not _INVISIBLE.sub("", name).strip() or len(name.splitlines()) > 1:
         raise InputError(f"Give the {what}, on one line.")
     return name
+
+
+def patient_key(patient: str) -> str:
+    """The same for ids that look alike, whatever their case, spacing or encoding of accents."""
+    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", patient)).casefold()
+    return " ".join(_DASHES.sub("-", text).split())
+
+
+def keyed(patients: Iterable[str]) -> dict[str, str]:
+    """A cohort's ids by their keys. Two people must never come to share a record."""
+    ids: dict[str, str] = {}
+    for id_ in patients:
+        if (first := ids.setdefault(patient_key(checked_name("patient's id", id_)), id_)) != id_:
+            raise InputError(
+                f"The ids {first!r} and {id_!r} would be one patient's in the twin store. If they "
+                "are, spell them alike; if not, rename one."
+            )
+    return ids
 
 
 def checked_day(what: str, given: Day, order: str | None, *, future: bool = False) -> str | None:
@@ -118,6 +140,13 @@ def _value(name: object, given: object) -> float | str:
         return text
 
 
+def with_decimal_point(value: Any) -> Any:
+    """`7,2` is 7.2. `1,200` could be either of two numbers, and stays text."""
+    if isinstance(value, str) and marks(value) == ",":
+        return _value("", Notation(",").plain(value))
+    return value
+
+
 class Names:
     """The analytes and features that the models read or the record has, to place typed values."""
 
@@ -163,9 +192,14 @@ class Names:
                 )
             else:
                 home = next(iter(found), CLINICAL)
-            tables.setdefault(home, {})[name] = value
+            if name in tables.setdefault(home, {}):
+                raise InputError(f"{name!r} is given twice. Give each once.")
+            tables[home][name] = value
         for table, own in tables.items():
             spelt = self.spelt(table, own)
+            taken = {plain(name) for name in spelt} if len(spelt) < len(own) else set()
+            if twice := [name for name in own if name not in spelt and plain(name) in taken]:
+                raise InputError(f"{some(twice)} is given twice, in two spellings. Give each once.")
             tables[table] = {spelt.get(name, name): value for name, value in own.items()}
         return tables
 

@@ -25,10 +25,11 @@ from moltwin.twins.risk import Consultation
 from moltwin.twins.samples import Sample, Samples, samples_of
 from moltwin.twins.shelf import Shelved, in_use
 from moltwin.twins.timeline import ASSUMED_ALIVE, DEAD
-from moltwin.twins.typed import Names, Values, one_row, pairs_of
+from moltwin.twins.typed import Names, Values, one_row, pairs_of, with_decimal_point
 from moltwin.version import versions
 
 LISTED_VALUES = 3 * NARROW
+_UNREAD_WHAT_IF = "This model reads none of the what-if's values, so it has no answer to it."
 
 
 def opened(session: Session, shelf: Sequence[Shelved]) -> list[Any]:
@@ -46,9 +47,20 @@ def names_in(models: Sequence[Any], record: Record | None = None) -> Names:
     return Names([*tables, *((e.name, e.sample.layout.columns) for e in entries if e.sample)])
 
 
-def check_clinical(models: Sequence[Any], values: dict[str, Any], patient: str) -> None:
-    for model in models if values else []:
-        require_readable(catalogue.inputs_of(model).get(CLINICAL), values, patient)
+def readable(
+    models: Sequence[Any], tables: dict[str, dict[str, Any]], patient: str, *, typed: bool = True
+) -> dict[str, dict[str, Any]]:
+    """Values that every model can read. `typed` ones may have decimal commas."""
+    inputs = [own for model in models if (own := catalogue.inputs_of(model).get(CLINICAL))]
+    if typed:
+        categories = {(name, v) for own in inputs for name in own.levels for v in own.levels[name]}
+        tables = {
+            table: {k: v if (k, v) in categories else with_decimal_point(v) for k, v in row.items()}
+            for table, row in tables.items()
+        }
+    for own in inputs if tables.get(CLINICAL) else []:
+        require_readable(own, tables[CLINICAL], patient)
+    return tables
 
 
 class Viewing:
@@ -131,13 +143,15 @@ class Viewing:
         tables = names.placed(pairs, None)
         if unknown := names.unknown(tables):
             raise InputError(f"The what-if would change nothing. {' '.join(unknown)}")
-        check_clinical(models, tables.get(CLINICAL, {}), self.record.patient)
-        return tables
+        return readable(models, tables, self.record.patient)
 
     def _risk(self, shelved: Shelved, changes: Samples) -> RiskView:
         try:
-            consultation = self._consult(shelved, shelved.open(self.session))
+            consultation = self._consult(shelved, model := shelved.open(self.session))
             changed = _changed(consultation.samples, changes) if changes else None
+            if changes and not _reads_any(model, changes):  # "no change" would pass for a finding
+                changed, notes = None, [*consultation.notes, _UNREAD_WHAT_IF]
+                consultation = replace(consultation, notes=notes)
             return consultation.view(self.session, changed)
         except Exception as error:
             return RiskView(Prediction(shelved.name, shelved.version, problem=cause(error)))
@@ -179,6 +193,11 @@ class Viewing:
         values = {key: own.layout.columns for key, own in self.samples.items()}
         slips = names_in(opened(self.session, self.shelf)).slips(values, LISTED_VALUES)
         return [note for note, holds in notes.items() if holds] + slips
+
+
+def _reads_any(model: Model, changes: Samples) -> bool:
+    names = names_in([model])
+    return any(names.spelt(names.analyte(key), own.layout.columns) for key, own in changes.items())
 
 
 def _changed(samples: Samples, changes: Samples) -> dict[str, Sample]:

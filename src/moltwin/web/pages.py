@@ -62,6 +62,7 @@ LABELS = {
     "randomised": "Treatment was randomised",
     "better": "Better outcome",
     "name": "Name",
+    "date": "Measured on",
     "time_zero": "Time zero",
     "last_contact": "Last contact",
     "died": "Date of death",
