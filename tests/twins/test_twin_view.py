@@ -315,3 +315,10 @@ def test_a_model_has_no_answer_to_a_what_if_that_it_does_not_read(filled, traini
 
 def test_points_add_up_to_the_percentages_shown():
     assert [points(0.626, -0.008), points(0.624, -0.002), points(0.7, 0.1)] == ["0", "-1", "+10"]
+
+
+def test_a_record_with_nothing_to_read_is_told_what_to_add(filled):
+    filled.add("N", "weight=70")
+    problem = filled.predict("N").predictions[0].problem
+    assert "'age'" in problem
+    assert "'rna'" in problem

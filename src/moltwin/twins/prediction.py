@@ -49,7 +49,8 @@ def predicted(
         notes=notes,
     )
     if blocks and not used:
-        problem = f"The record has no usable result that the model reads: {some(blocks, 12)}."
+        wanted = [*reader.needs.get(CLINICAL, []), *(name for name in blocks if name != CLINICAL)]
+        problem = f"The record has no usable result that the model reads: {some(wanted, 12)}."
         return replace(found, problem=problem), outlook
     third = _THIRDS[np.searchsorted(model.training.cuts, outlook.risk)] if model.training else None
     found = replace(
