@@ -39,6 +39,7 @@ def _rendered(template: str, twin: Twin) -> str:
         twin=twin,
         words=words,
         clinical=clinical[:_CLINICAL_SHOWN],
+        more_clinical=max(len(clinical) - _CLINICAL_SHOWN, 0),
         labels=LABELS,
         survival_plot=survival_plot,
         benefit_bars=benefit_bars,
