@@ -21,6 +21,7 @@ from tests.benefit.two_arms import analysed, two_arms
         (["Aspirin", "Placebo"], "Aspirin"),
         (["chemo + ICI", "ICI alone"], "chemo + ICI"),
         (["B", "A"], "B"),
+        ([" drug x", "Placebo", "Drug X", None, "Drug X "], "Drug X"),
         (["Nivolumab monotherapy", "Placebo"], "Nivolumab monotherapy"),
         (["Immunotherapy alone", "Standard chemo"], "Immunotherapy alone"),
         (["Afatinib", "BSC"], "Afatinib"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Unpack
 
 from moltwin.benefit.arms import Arms, Values
@@ -11,6 +12,7 @@ from moltwin.benefit.design import Design
 from moltwin.benefit.eligibility import with_covariates
 from moltwin.benefit.evaluation import Evaluation
 from moltwin.benefit.explanation import explained_in_part
+from moltwin.benefit.imbalance import unused_confounders, with_known_confounders
 from moltwin.benefit.learning import DEFAULT, METHODS, learn_and_hold_out
 from moltwin.benefit.measure import Measure
 from moltwin.benefit.model import BenefitModel
@@ -71,6 +73,11 @@ def treatment(
     study = with_covariates(study, arms.column, in_arm_1, named, randomised=randomised)
     measure = Measure.of(study.outcome, in_arm_1, better, horizon, unit)
     comparison = Comparison(study, arms, in_arm_1, measure, randomised)
+    clinical = study.predictors.used if CLINICAL in study.analytes else []
+    comparison = with_known_confounders(comparison, clinical)
+    study = comparison.study
+    measure = Measure.of(study.outcome, comparison.arm, better, horizon, unit)
+    comparison = replace(comparison, measure=measure)
 
     own = {"arm": arm, "randomised": randomised, "covariates": named or None, "better": better}
     own |= {"treated": arms.treated, "control": arms.control, "horizon": horizon}
@@ -101,14 +108,15 @@ def treatment(
         TrainingRecord.of(study, design.inside, inputs.needs, learned.advice.benefit),
         {"patients": len(x), "simulated": cohort.simulated, "seed": seed, "versions": used},
     )
-    known = study.coverage[list(inputs.inputs)].any(axis=1).to_numpy()
+    present = {name: study.coverage[name].to_numpy() for name in inputs.inputs}
     notes += [limit.in_words(inputs, arms) for limit in overlap.limits]
+    notes += unused_confounders(comparison)
     return TreatmentResult(
         model,
         measure,
         randomised,
         evaluation,
-        patient_table(comparison, design, learned.advice, model.advise(x, known)),
+        patient_table(comparison, design, learned.advice, model.advise(study.cohort, x, present)),
         explanation,
         _excluded(study, inputs),
         [*study.flow, ("are inside the overlap", int(design.inside.sum()))],

@@ -45,10 +45,10 @@ class Arms:
     def of(cls, column: pd.Series, treated: Values, control: Values, place: str) -> Self:
         """Unless named, arm 0 is the value that reads as a control, or else the first in order."""
         name, texts = str(column.name), cells.categories(column)
-        first = ~texts.duplicated() & (texts != "")
+        first, usual = ~texts.duplicated() & (texts != ""), cells.labels(column)
         spelt = {
-            text: text if cells.number(text) is not None else str(value).strip()
-            for text, value in zip(texts[first], column[first], strict=True)
+            text: text if cells.number(text) is not None else value
+            for text, value in zip(texts[first], usual[texts.index[first]], strict=True)
         }
         if len(spelt) < 2:
             raise InputError(

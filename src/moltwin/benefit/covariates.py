@@ -65,6 +65,16 @@ class Covariates(Intake):
                 tables[name] = table.filter(wanted).reindex(cohort.patients)
         return tables
 
+    def gaps(self, cohort: Cohort, present: dict[str, Mask]) -> pd.DataFrame:
+        """Patients x covariates: which are filled in, as a clinical value or a whole assay."""
+        gaps = {label(name, column): ~present[name] for name, column in self.columns}
+        if CLINICAL in self.inputs and present[CLINICAL].any():
+            own, table = self.inputs[CLINICAL], self.measured(cohort)[CLINICAL]
+            readings = own.read(table, cohort.patients, cohort.source)
+            columns = [column for column, _ in readings.features(own.levels)]
+            gaps |= zip(columns, np.isnan(readings.expanded(own.levels)), strict=True)
+        return pd.DataFrame(gaps, cohort.patients)
+
     def read(
         self,
         cohort: Cohort,

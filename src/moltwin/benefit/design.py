@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from moltwin.arrays import Floats, Mask
+from moltwin.benefit.imbalance import BY_CHANCE
 from moltwin.benefit.matching import match_nearest
 from moltwin.benefit.overlap import RARE, Overlap
 from moltwin.benefit.propensity import (
@@ -22,7 +23,6 @@ from moltwin.errors import some
 BALANCED = 0.1  # standard deviations
 CRUDE, WEIGHTED, MATCHED = "crude", "weighted", "matched"
 
-_BY_CHANCE = 0.001
 _FAR = 0.25
 
 
@@ -86,7 +86,7 @@ def _notes(trial: Trial, weights: dict[str, Floats], balance: pd.DataFrame) -> l
             "estimates lean on the models of the outcome."
         )
         return [note] if len(far) else []
-    unequal = balance.index[imbalance_p(trial.x, trial.arm) * len(balance) < _BY_CHANCE]
+    unequal = balance.index[imbalance_p(trial.x, trial.arm) * len(balance) < BY_CHANCE]
     note = (
         f"The arms differ in {some(unequal)} by more than randomisation explains. Unless every "
         "patient was randomised, leave out --randomised."

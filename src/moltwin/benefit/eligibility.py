@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from moltwin.arrays import Mask
+from moltwin.benefit.imbalance import BY_CHANCE, differs
 from moltwin.cohort import CLINICAL, Analyte, Derivation, Study, cells
 from moltwin.cohort.names import first_named, plain
 from moltwin.cohort.predictors import Predictors
@@ -22,6 +23,7 @@ _ARM = "the arm of this analysis"
 _ALIAS = "it restates the arm"
 _ONE_ARM = "it is recorded in one arm only"
 _FOLLOWS = "it follows the length of follow-up"
+_AFFECTED = "it differs between randomised arms, as only a later measurement can"
 _OTHER_TREATMENT = "another treatment, perhaps given later; --covariates or --include admits it"
 _NOT_NAMED = "not named in --covariates"
 
@@ -76,13 +78,23 @@ def with_covariates(
             return None
         if usual:
             return _OTHER_TREATMENT if role == Role.TREATMENT else usual
-        return None if everything else _NOT_NAMED
+        if not everything:
+            return _NOT_NAMED
+        suspect = randomised and not _EARLIER.search(plain(name))
+        level = BY_CHANCE / len(cohort.roles)
+        return _AFFECTED if suspect and differs(cohort.clinical[name], arm, level) else None
 
     reasons = {name: reason(name) for name in cohort.roles}
     for name in asked:
         if reasons[name] and name not in dropped:
             own = name == column or name in study.outcome.columns
             raise _refusal(name, str(reasons[name]), remedy=not own)
+    if affected := [name for name, why in reasons.items() if why == _AFFECTED]:
+        study.notes.append(
+            f"The arms differ in {some(affected)} by more than randomisation explains, so that is "
+            "taken as measured after treatment, and left out. If it was known before, the arms "
+            "were not randomised: leave out --randomised."
+        )
     used = [name for name, why in reasons.items() if why is None]
     excluded = {name: why for name, why in reasons.items() if why}
     predictors = Predictors(used, [], excluded, study.predictors.barred)

@@ -5,18 +5,24 @@ from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from moltwin.arrays import Floats, Indices
-from moltwin.benefit.comparison import FEWEST_EVENTS, FEWEST_PER_ARM, Comparison, in_any_unit
+from moltwin.arrays import Floats, Indices, Mask
+from moltwin.benefit.comparison import (
+    FEWEST_EVENTS,
+    FEWEST_PER_ARM,
+    NO_UNIT,
+    Comparison,
+    in_any_unit,
+)
 from moltwin.benefit.contrasts import arm_benefit, supported
 from moltwin.benefit.measure import Measure, is_welcome
 from moltwin.benefit.trial import Trial
 from moltwin.cohort import Binary, Cohort, Continuous, Outcome, Question
 from moltwin.cohort.endpoints import read_outcome
+from moltwin.cohort.follow_up import NoUnit
 from moltwin.cohort.names import plain
 from moltwin.cohort.roles import Role
 from moltwin.errors import InputError
@@ -84,12 +90,23 @@ def _outcomes(comparison: Comparison) -> Iterator[tuple[Outcome, str]]:
     if not any(_PROGRESSION.search(plain(name)) for name in flags):
         progression = [name for name in events if _PROGRESSION.search(plain(name))]
         questions += [{"endpoint": EARLY, "event": name} for name in progression]
+    stated = study.question.get("time_unit") if comparison.measure.time_unit != NO_UNIT else None
+
+    def read(question: Question) -> tuple[Outcome, list[str]]:
+        """A time whose name gives no unit is in the one that was stated."""
+        try:
+            return read_outcome(cohort, question)
+        except NoUnit:
+            if not stated:
+                raise
+            return read_outcome(cohort, {**question, "time_unit": stated})
+
     timed: set[str] = set()
     for question in [*questions, *(Question(outcome=name) for name in flags)]:
         if question.get("outcome") in timed:
             continue
         with suppress(InputError):
-            (outcome, _), unit = in_any_unit(partial(read_outcome, cohort), question)
+            (outcome, _), unit = in_any_unit(read, question)
             timed |= set() if isinstance(outcome, Binary) else set(outcome.columns)
             yield outcome, unit
 
@@ -107,14 +124,14 @@ def conflict_among(own: Endpoint, others: list[Endpoint]) -> list[list[str]]:
     return sides if all(sides) else []
 
 
-def endpoint_table(own: Endpoint, others: list[Endpoint]) -> pd.DataFrame:
+def endpoint_table(own: Endpoint, others: list[Endpoint], inside: Mask) -> pd.DataFrame:
     """`favours` is the arm whose advantage has an interval clear of zero, if any."""
     rows = [
         {
             "endpoint": each.name,
             "quantity": each.measure.quantity,
             "unit": each.measure.unit,
-            "patients": len(each.rows),
+            "patients": int(inside[each.rows].sum()),
             "benefit": each.benefit.estimate,
             "low": each.benefit.low,
             "high": each.benefit.high,

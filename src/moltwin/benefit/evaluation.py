@@ -118,7 +118,7 @@ class Evaluation:
             curve,
             area.interval,
             subgroup_table(tables, judged, effects, weights if hazards else None),
-            endpoint_table(own, others),
+            endpoint_table(own, others, inside),
         )
 
     @property

@@ -10,7 +10,7 @@ import pandas as pd
 
 from moltwin.arrays import Floats, Mask
 from moltwin.benefit.arms import Arms
-from moltwin.benefit.covariates import Covariates
+from moltwin.benefit.covariates import Covariates, label
 from moltwin.benefit.evidence import Evidence
 from moltwin.benefit.explanation import BenefitExplanation, BenefitRule, explained
 from moltwin.benefit.measure import Measure
@@ -18,6 +18,7 @@ from moltwin.benefit.overlap import Overlap
 from moltwin.cohort import Cohort
 from moltwin.explanations.analysis import patient_ids
 from moltwin.prognosis.training_record import TrainingRecord
+from moltwin.stats.intervals import Z_95
 from moltwin.storage.archive import Saveable
 from moltwin.storage.objects import conforms, require, storable
 from moltwin.tasks import Runner
@@ -30,6 +31,8 @@ AVERAGE = "the better arm overall"
 NEITHER = "no evidence for either arm"
 OUTSIDE = "outside the overlap"
 NO_DATA = "no covariate is known"
+
+_SD_PER_MEAN_ABSOLUTE = (np.pi / 2) ** 0.5
 
 
 @storable("benefit_model")
@@ -62,6 +65,8 @@ class BenefitModel(Saveable):
     def check(self) -> None:
         width = len(self.covariates.columns)
         require(self.overlap.width == width, "covariates")
+        labels = {label(*pair) for pair in self.covariates.columns}
+        require(labels <= self.importance.keys(), "importance")
         require(
             conforms([self.details["patients"], self.details["simulated"]], list[int]), "details"
         )
@@ -99,12 +104,21 @@ class BenefitModel(Saveable):
             if not has.all():
                 _log.warning("%d of %d patients lack %s.", (~has).sum(), len(cohort), name)
         missing = ["+".join(n for n in present if not present[n][i]) for i in range(len(cohort))]
-        known = np.any(list(present.values()), axis=0)
-        return self.advise(x, known).set_axis(cohort.patients).assign(missing_analytes=missing)
+        return self.advise(cohort, x, present).assign(missing_analytes=missing)
 
-    def advise(self, x: Floats, known: Mask) -> pd.DataFrame:
-        """The columns of `predict`, from the matrix of covariates and who has any of them."""
-        (low, high), inside = self.rule.interval(x), self.overlap.holds(x)
+    def advise(self, cohort: Cohort, x: Floats, present: dict[str, Mask]) -> pd.DataFrame:
+        """The columns of `predict`, from what `covariates.read` gives for the cohort."""
+        benefit, inside = self.rule.benefit(x), self.overlap.holds(x)
+        known = np.any(list(present.values()), axis=0)
+        # A filled covariate could have moved the benefit as far as it moved other patients'.
+        gaps = self.covariates.gaps(cohort, present)
+        spreads = _SD_PER_MEAN_ABSOLUTE * np.array([self.importance[name] for name in gaps.columns])
+        unknown = Z_95 * np.sqrt(gaps.to_numpy() @ spreads**2)
+        low, high = self.rule.interval(x)
+        low = benefit - np.hypot(benefit - low, unknown)
+        high = benefit + np.hypot(high - benefit, unknown)
+        if self.measure.is_chance:
+            low, high = np.maximum(low, -1), np.minimum(high, 1)
         if self.evidence.varies:
             arm = self.rule.recommends(x).astype(int)
             basis = np.where(np.where(arm, low > 0, high < 0), OWN, OWN_UNSURE)
@@ -115,12 +129,13 @@ class BenefitModel(Saveable):
         labels = np.array([*self.arms.labels, None], dtype=object)
         return pd.DataFrame(
             {
-                "benefit": self.rule.benefit(x),
+                "benefit": benefit,
                 "benefit_low": low,
                 "benefit_high": high,
                 "recommendation": labels[np.where(inside & known, arm, -1)],
                 "basis": np.select([~known, ~inside], [NO_DATA, OUTSIDE], basis),
-            }
+            },
+            cohort.patients,
         )
 
     def explain(

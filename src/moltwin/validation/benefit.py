@@ -14,11 +14,12 @@ from moltwin.benefit.default.nuisance import cross_fit
 from moltwin.benefit.design import Design
 from moltwin.benefit.evaluation import Advice, Evaluation
 from moltwin.benefit.explanation import explained_in_part
+from moltwin.benefit.imbalance import with_known_confounders
 from moltwin.benefit.measure import MONTHS, Measure, is_welcome
 from moltwin.benefit.model import BenefitModel
 from moltwin.benefit.overlap import Overlap
 from moltwin.benefit.result import TreatmentResult, patient_table
-from moltwin.cohort import Cohort, Question, Study, Survival, cells
+from moltwin.cohort import CLINICAL, Cohort, Question, Study, Survival, cells
 from moltwin.cohort.names import first_named, plain
 from moltwin.cohort.roles import Role
 from moltwin.errors import InputError, some
@@ -46,7 +47,10 @@ def validate_benefit(
     """The rule is unchanged. Only the models that make this cohort's arms alike are fitted here."""
     given = named(cohorts)
     if len(given) != 1:
-        raise InputError("A model of treatment benefit is validated in one cohort at a time.")
+        raise InputError(
+            "A model of treatment benefit is validated in one cohort at a time, since each has its "
+            "own arms and allocation. Run validate once for each, with its own --out."
+        )
     ((name, cohort),) = given.items()
     column = _arm_column(model, cohort, arm)
     admitted = copy(cohort)
@@ -62,14 +66,17 @@ def validate_benefit(
             f"All {len(here)} patients of {name} were seen in training, so it can say nothing new "
             "of the model. Give a cohort of other patients."
         )
-    absent = _absent(model, here, name, impute=impute_absent)
     x, present = model.covariates.read(here, analytes=question.get("analytes"), impute_absent=True)
+    absent = _absent(model, here, present, name, impute=impute_absent)
     comparison = Comparison(study, arms, in_arm_1, model.measure, randomised)
     comparison = comparison.narrowed(~seen, "were not seen in training")
     known = np.any(list(present.values()), axis=0)[~seen]
-    comparison, x = comparison.narrowed(known, "have some of the covariates"), x[~seen][known]
+    comparison = comparison.narrowed(known, "have some of the covariates")
+    require_enough(comparison.study, comparison.arm, arms)
+    comparison = with_known_confounders(comparison, _clinical_columns(model, here))
     study = comparison.study
-    require_enough(study, comparison.arm, arms)
+    rows = here.patients.get_indexer(study.outcome.patients)
+    x, present = x[rows], {analyte: has[rows] for analyte, has in present.items()}
     measure = _measure(model, study, comparison.arm, horizon)
     comparison = replace(comparison, measure=measure)
 
@@ -97,7 +104,7 @@ def validate_benefit(
         randomised,
         Evaluation.of(comparison, trial, design, nuisance, advice, measured),
         patient_table(
-            comparison, design, advice, replace(model, arms=arms).advise(x, known[known])
+            comparison, design, advice, replace(model, arms=arms).advise(here, x, present)
         ),
         explained_in_part(model.rule, model.covariates, x, here, runner),
         {},
@@ -134,13 +141,23 @@ def _arms(model: BenefitModel, study: Study, name: str, treated: Values, control
     return replace(trained, column=name)
 
 
-def _absent(model: BenefitModel, cohort: Cohort, name: str, *, impute: bool) -> list[str]:
+def _clinical_columns(model: BenefitModel, cohort: Cohort) -> list[str]:
+    """The cohort's own names for the model's."""
+    names = (first_named(cohort.roles, [plain(name)]) for name in model.needs.get(CLINICAL, []))
+    return [name for name in names if name]
+
+
+def _absent(
+    model: BenefitModel, cohort: Cohort, present: dict[str, Mask], name: str, *, impute: bool
+) -> list[str]:
     """A note on the covariates that the cohort lacks, unless too much rests on them."""
     tables, covariates = model.covariates.measured(cohort), model.covariates
+    empty = covariates.gaps(cohort, present).all()
     lacking = [
         label(analyte, column)
         for analyte, column in covariates.columns.unique()
-        if not covariates.inputs[analyte].derivation and column not in tables.get(analyte, ())
+        if (analyte == CLINICAL and empty[column])
+        or (not covariates.inputs[analyte].derivation and column not in tables.get(analyte, ()))
     ]
     if not lacking:
         return []

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+import moltwin as mt
+from tests.benefit.two_arms import analysed, two_arms
+
+COLUMNS = ["treatment", "marker", "age", "smoking", "score"]
+
+
+def no_effect_is_found(result):
+    assert result.evaluation.average.low < 0 < result.evaluation.average.high
+    assert result.patients["recommendation"].isna().all()
+
+
+def test_gaps_in_a_confounder_make_no_benefit():
+    table, _ = two_arms(900, slope=0, confounding=1.2)
+    table.loc[table.index[::3], "age"] = np.nan
+    table.loc[table.index[1::3], "marker"] = np.nan
+    result = analysed(table, outcome="score")
+    no_effect_is_found(result)
+    assert len(result.patients) == 600
+    assert "300 patients lack 'age'" in result.notes[0]
+
+    other, _ = two_arms(900, 1, slope=0, confounding=1.2)
+    other.loc[other.index[::3], "age"] = np.nan
+    found = mt.validate(result.model, mt.Cohort(other), runner=mt.Runner(1))
+    no_effect_is_found(found)
+    assert len(found.patients) == 600
+
+
+def test_a_gap_that_goes_with_the_arm_makes_no_benefit():
+    table, _ = two_arms(900, slope=0)
+    frail = np.random.default_rng(1).random(900) < np.where(table["treatment"], 0.1, 0.4)
+    table = table.assign(score=table["score"] - 3 * frail, marker=table["marker"].mask(frail))
+    result = analysed(table, outcome="score")
+    no_effect_is_found(result)
+    assert len(result.patients) == (~frail).sum()
+
+
+def test_most_of_an_arm_and_randomised_patients_are_never_left_out():
+    table, _ = two_arms(600, confounding=1.5)
+    table["age"] = table["age"].where(np.arange(600) % 3 == 0)
+    result = analysed(table, outcome="score")
+    assert len(result.patients) == 600
+    assert "adjustment is therefore partial" in result.notes[0]
+    table["age"] = two_arms(600)[0]["age"].where(np.arange(600) % 5 > 0)
+    assert len(analysed(table, outcome="score", randomised=True).patients) == 600
+
+
+def test_a_column_that_randomised_treatment_changed_is_no_covariate():
+    table = two_arms(500, average=2, slope=0)[0][COLUMNS]
+    table["ldh"] = table["score"] - (table["age"] - 60) / 5 + np.sin(np.arange(500))
+    result = analysed(table, outcome="score", randomised=True, covariates=None)
+    assert "later measurement" in result.excluded["ldh"]
+    assert result.evaluation.average.estimate == pytest.approx(2, abs=0.25)
+
+
+def test_a_site_that_went_with_the_arm_is_named_and_can_be_adjusted_for():
+    table = two_arms(600, slope=0)[0][COLUMNS]
+    poor = np.random.default_rng(1).random(600) < np.where(table["treatment"], 0.2, 0.8)
+    table = table.assign(score=table["score"] - 2 * poor, hospital=np.where(poor, "A", "B"))
+    options = {"outcome": "score", "covariates": None}
+    assert any("differ in 'hospital'" in note for note in analysed(table, **options).notes)
+    no_effect_is_found(analysed(table, **options, include="hospital"))
+
+
+def test_a_missing_modifier_widens_the_interval_and_is_absent_in_validation():
+    model = analysed(two_arms(800, average=1)[0], outcome="score", randomised=True).model
+    new, gain = two_arms(400, 1, average=1)
+    lacking = mt.Cohort(new.assign(marker=np.nan))
+    found = model.predict(lacking)
+    assert gain.between(found["benefit_low"], found["benefit_high"]).mean() > 0.9
+    assert found["basis"].str.endswith("includes zero").all()
+    with pytest.raises(mt.InputError, match="lacks 'marker'"):
+        mt.validate(model, lacking, randomised=True)
+
+
+def test_other_endpoints_take_the_stated_unit_and_count_those_compared(data):
+    cohort = mt.read(data / "treatment" / "rotterdam")
+    result = mt.treatment(cohort, arm="treatment", time_unit="days", runner=mt.Runner(1))
+    endpoints = result.evaluation.endpoints
+    assert endpoints["unit"].tolist() == ["months", "months"]
+    assert endpoints["patients"].tolist() == [1546, 1546]
