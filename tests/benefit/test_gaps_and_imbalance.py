@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import moltwin as mt
+from moltwin.benefit.propensity import standardised_differences
 from tests.benefit.two_arms import analysed, two_arms
 
 COLUMNS = ["treatment", "marker", "age", "smoking", "score"]
@@ -81,3 +82,16 @@ def test_other_endpoints_take_the_stated_unit_and_count_those_compared(data):
     endpoints = result.evaluation.endpoints
     assert endpoints["unit"].tolist() == ["months", "months"]
     assert endpoints["patients"].tolist() == [1546, 1546]
+
+
+def test_a_model_that_gives_all_one_arm_is_validated_without_a_covariate(data):
+    options = {"randomised": True, "runner": mt.Runner(1)}
+    oak, poplar = (mt.read(data / "treatment" / name) for name in ("oak", "poplar"))
+    found = mt.validate(mt.treatment(oak, arm="treatment", **options).model, poplar, **options)
+    assert "poplar lacks 'pdl1_any', 'pdl1_high'" in found.notes[0]
+
+
+def test_a_mutation_seen_in_one_arm_is_no_gross_imbalance():
+    carriers = np.r_[np.zeros(90), np.full(10, 0.02), np.ones(4), np.zeros(96)]
+    (difference,) = standardised_differences(carriers[:, None], np.arange(200) < 100)
+    assert difference == pytest.approx(-0.038 / carriers.std())

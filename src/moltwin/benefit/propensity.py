@@ -76,8 +76,8 @@ def inverse_weights(propensity: Floats, arm: Mask, least: float = 0.01) -> Float
 def standardised_differences(x: Floats, arm: Mask, weights: Floats | None = None) -> Floats:
     """Arm 1's weighted mean less arm 0's, in unweighted standard deviations of arm 1, as MatchIt.
 
-    A covariate that does not vary in arm 1 takes everyone's deviation. For matched patients, give
-    weights of 1 and 0. The result is NaN if an arm has no weight.
+    A covariate that hardly varies in arm 1, such as a rare mutation, takes everyone's deviation.
+    For matched patients, give weights of 1 and 0. The result is NaN if an arm has no weight.
     """
     weights = np.ones(len(x)) if weights is None else np.asarray(weights, dtype=float)
     if not (weights[arm].any() and weights[~arm].any()):
@@ -85,6 +85,6 @@ def standardised_differences(x: Floats, arm: Mask, weights: Floats | None = None
     treated, control = (np.average(x[own], axis=0, weights=weights[own]) for own in (arm, ~arm))
     binary = ((x == 0) | (x == 1)).all(axis=0)
     spread = x[arm].std(axis=0) * np.where(binary, 1, np.sqrt(arm.sum() / max(arm.sum() - 1, 1)))
-    spread = np.where(np.ptp(x[arm], axis=0) > 0, spread, x.std(axis=0))
+    spread = np.where(spread > x.std(axis=0) / 2, spread, x.std(axis=0))
     differences: Floats = (treated - control) / np.where(np.ptp(x, axis=0) > 0, spread, np.inf)
     return differences

@@ -163,7 +163,8 @@ def _absent(
         return []
     share = sum(map(model.importance.__getitem__, lacking)) / (sum(model.importance.values()) or 1)
     problem = f"{name} lacks {some(lacking)}, which carry {share:.0%} of the model's SHAP values."
-    if share > (MOST_IMPUTED if impute else MOST_ABSENT):
+    # Unless the effect varied in training, no recommendation rests on a covariate.
+    if share > (MOST_IMPUTED if impute or not model.evidence.varies else MOST_ABSENT):
         remedy = ", or pass --impute-absent to use training medians" * (share <= MOST_IMPUTED)
         raise InputError(f"{problem} Add them, or train again without them (--exclude){remedy}.")
     return [f"{problem} They are filled from the training patients."]
