@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from lifelines import KaplanMeierFitter
 from scipy.stats import false_discovery_control
 
 from moltwin.benefit.advice import Following, advice_interaction, effect_curve, policy_values
@@ -14,6 +15,20 @@ from moltwin.stats.kaplan_meier import kaplan_meier
 
 def trial_of(arm, y, kind="binary", **more):
     return Trial(np.empty((len(y), 0)), arm, y * 1.0, kind, kind != "binary", True, **more)
+
+
+@pytest.mark.filterwarnings("ignore::lifelines.exceptions.StatisticalWarning")
+def test_a_weighted_restricted_mean_holds_when_follow_up_goes_with_the_weights():
+    rng = np.random.default_rng(0)
+    weights = rng.choice([1.0, 5.0], 300)
+    death, contact = rng.exponential(20, 300), rng.exponential(12 * weights)
+    time, event = np.ceil(np.minimum(death, contact)), death <= contact
+    trial = trial_of(np.ones(300, dtype=bool), time, "survival", event=event, horizon=24.0)
+    found = group_mean(trial, weights)
+    curve = KaplanMeierFitter().fit(time, event, weights=weights)
+    assert found.value == pytest.approx(curve.survival_function_at_times(np.arange(24)).sum())
+    left_out = [group_mean(trial, weights * (np.arange(300) != k)).value for k in range(300)]
+    assert found.error == pytest.approx(np.std(left_out) * 299**0.5, rel=0.02)
 
 
 def test_the_restricted_mean_and_its_interval_are_kaplan_meiers():

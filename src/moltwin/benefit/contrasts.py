@@ -67,15 +67,20 @@ def supported(interval: Interval) -> bool:
 
 
 def group_mean(trial: Trial, weights: Floats) -> Estimate:
-    """The weighted mean outcome of patients of one arm. Censoring is judged among them alone."""
+    """The weighted mean outcome of patients of one arm.
+
+    For survival, it is the area under their weighted Kaplan-Meier curve.
+    """
     if trial.event is None or trial.horizon is None or not weights.any():
         return Estimate.mean(trial.y, weights)
     rows = weights > 0
     time, event, horizon = trial.y[rows], trial.event[rows], trial.horizon
     known = np.zeros(len(trial))
-    known[rows] = horizon_weights(time, event, horizon)
+    known[rows] = horizon_weights(time, event, horizon, weights[rows])
     mean = Estimate.mean(np.minimum(trial.y, horizon), weights * known)
-    mean.influence[rows] = allow_for_weights(mean.influence[rows], time, event, horizon)
+    mean.influence[rows] = allow_for_weights(
+        mean.influence[rows], time, event, horizon, weights[rows]
+    )
     return mean
 
 

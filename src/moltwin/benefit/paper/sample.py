@@ -127,7 +127,7 @@ def sample_of(trial: Trial, adjustment: Adjustment, *, cox: bool = False) -> Sam
         for own in (trial.arm, ~trial.arm):
             # An arm's follow-up may end before the horizon, and its curve is then carried on flat.
             reach = min(trial.horizon, y[own].max())
-            weights[own] *= horizon_weights(y[own], trial.event[own], reach)
+            weights[own] *= horizon_weights(y[own], trial.event[own], reach, weights[own])
         y, width = np.where(trial.event, np.minimum(y, trial.horizon), trial.horizon), trial.horizon
     harm = (
         (y - np.average(y, weights=weights)) / (2 * width) * (-1 if trial.higher_is_better else 1)
