@@ -43,6 +43,7 @@ def trials(seed):
     options["time_unit"] = "days"
     tell("GBSG: is ER a modifier?", mt.treatment(read("gbsg"), **options), "er")
     tell("Rotterdam: does harm turn into benefit?", mt.treatment(read("rotterdam"), **options))
+    tell("The same, without the year", mt.treatment(read("rotterdam"), exclude="year", **options))
 
 
 def constant_effects(seed, count):

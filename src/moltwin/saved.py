@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from moltwin import pathways  # noqa: F401
-from moltwin.benefit import default, paper  # noqa: F401
+from moltwin.benefit import default, paper, setting  # noqa: F401
 from moltwin.benefit.model import BenefitModel
 from moltwin.errors import InputError
 from moltwin.models.survival import hidden_nodes  # noqa: F401

@@ -56,13 +56,51 @@ def test_a_column_that_randomised_treatment_changed_is_no_covariate():
     assert result.evaluation.average.estimate == pytest.approx(2, abs=0.25)
 
 
-def test_a_site_that_went_with_the_arm_is_named_and_can_be_adjusted_for():
-    table = two_arms(600, slope=0)[0][COLUMNS]
-    poor = np.random.default_rng(1).random(600) < np.where(table["treatment"], 0.2, 0.8)
-    table = table.assign(score=table["score"] - 2 * poor, hospital=np.where(poor, "A", "B"))
+def in_two_settings(column, values, seed=0, **effect):
+    """Patients do worse by 2 in the first setting, which seldom gave arm 1."""
+    table, gain = two_arms(600, seed, **effect)
+    poor = np.random.default_rng(seed + 1).random(600) < np.where(table["treatment"], 0.2, 0.8)
+    own = {"score": table["score"] - 2 * poor, column: np.where(poor, *values)}
+    return table[COLUMNS].assign(**own), gain
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ("hospital", ("A", "B")),
+        ("Site ID", (7, 3)),
+        ("year", (2009, 2018)),
+        ("Date of diagnosis", ("03/04/2009", "12 May 2018")),
+    ],
+)
+def test_a_site_or_year_that_went_with_the_arm_is_adjusted_for_and_not_read(column, values):
+    result = analysed(in_two_settings(column, values, slope=0)[0], outcome="score", covariates=None)
+    no_effect_is_found(result)
+    assert result.evaluation.crude.low > 0.5
+    assert (result.table["low"] * result.table["high"])[1:].max() < 0
+    assert result.patients["benefit"].abs().max() < 0.4
+    assert column in result.excluded
+    assert column not in result.model.needs["clinical"]
+
+
+def test_a_rule_from_two_hospitals_is_saved_and_validated_in_two_others(tmp_path):
+    table, _ = in_two_settings("hospital", ("A", "B"))
+    analysed(table, outcome="score", covariates=None).model.save(tmp_path / "model.mtw")
+    model, (new, gain) = mt.load(tmp_path / "model.mtw"), in_two_settings("centre", ("C", "D"), 5)
+    assert (model.predict(mt.Cohort(new))["benefit"] - gain).abs().mean() < 0.3
+    found = mt.validate(model, mt.Cohort(new))
+    assert found.interaction_p < 1e-4
+    assert found.evaluation.average.low < gain.mean() < found.evaluation.average.high
+
+
+def test_the_setting_is_left_alone_if_excluded_or_later_and_refused_if_it_is_the_arm():
     options = {"outcome": "score", "covariates": None}
-    assert any("differ in 'hospital'" in note for note in analysed(table, **options).notes)
-    no_effect_is_found(analysed(table, **options, include="hospital"))
+    table, _ = in_two_settings("hospital", ("A", "B"), slope=0)
+    assert analysed(table, **options, exclude="hospital").evaluation.average.low > 0.5
+    later, _ = in_two_settings("infusion_end_year", (2009, 2018), slope=0)
+    assert analysed(later, **options).evaluation.average.low > 0.5
+    with pytest.raises(mt.InputError, match=r"no overlap.*'hospital'"):
+        analysed(table.assign(hospital=np.where(table["treatment"], "A", "B")), **options)
 
 
 def test_a_missing_modifier_widens_the_interval_and_is_absent_in_validation():
@@ -81,7 +119,7 @@ def test_other_endpoints_take_the_stated_unit_and_count_those_compared(data):
     result = mt.treatment(cohort, arm="treatment", time_unit="days", runner=mt.Runner(1))
     endpoints = result.evaluation.endpoints
     assert endpoints["unit"].tolist() == ["months", "months"]
-    assert endpoints["patients"].tolist() == [1546, 1546]
+    assert endpoints["patients"].tolist() == [result.evaluation.design.inside.sum()] * 2
 
 
 def test_a_model_that_gives_all_one_arm_is_validated_without_a_covariate(data):

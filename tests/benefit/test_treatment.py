@@ -240,7 +240,8 @@ def test_early_progression_is_worked_out_from_its_time(data):
 
 def test_adjustment_turns_rotterdams_harm_into_benefit(data):
     cohort = mt.read(data / "treatment" / "rotterdam")
-    result = mt.treatment(cohort, arm="treatment")
+    assert mt.treatment(cohort, arm="treatment").table["benefit"][1:].min() > 0
+    result = mt.treatment(cohort, arm="treatment", exclude="year")  # as R's reference does
     ratios = result.table["hazard_ratio"]
     assert ratios["crude"] == pytest.approx(1.51, abs=0.005)
     assert ratios[["weighted", "matched"]].between(0.62, 0.88).all()

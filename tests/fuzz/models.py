@@ -9,6 +9,7 @@ import pandas as pd
 import moltwin as mt
 from moltwin.benefit import paper
 from moltwin.benefit.overlap import Limit
+from moltwin.benefit.setting import InAverageSetting
 from moltwin.benefit.trial import Trial
 from moltwin.models.network import NetworkRule
 from moltwin.models.survival.nnet_rule import Layer, NnetRule
@@ -78,8 +79,10 @@ def _treatment():
 def _a_step():
     model, clinical = _treatment(), cohort().clinical
     arm, y = clinical["arm"].to_numpy(bool), clinical["response"].to_numpy()
-    trial = Trial(model.covariates.read(cohort())[0], arm, y, "continuous", True, True)
-    return replace(model, rule=paper.learn(trial, folds=2, repeats=1))
+    x = model.covariates.read(cohort())[0]
+    trial = Trial(np.hstack([x[::-1, :1], x]), arm, y, "continuous", True, True)
+    rule = paper.learn(trial, folds=2, repeats=1)
+    return replace(model, rule=InAverageSetting.of(rule, trial.x, 1))
 
 
 def _target(name):

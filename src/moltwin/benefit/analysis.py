@@ -8,15 +8,14 @@ from typing import Unpack
 from moltwin.benefit.arms import Arms, Values
 from moltwin.benefit.comparison import NO_UNIT, Comparison, in_any_unit, in_two_arms
 from moltwin.benefit.covariates import Covariates, Encoder
-from moltwin.benefit.design import Design
+from moltwin.benefit.design import Compared, Design
 from moltwin.benefit.eligibility import with_covariates
 from moltwin.benefit.evaluation import Evaluation
 from moltwin.benefit.explanation import explained_in_part
-from moltwin.benefit.imbalance import unused_confounders, with_known_confounders
+from moltwin.benefit.imbalance import with_known_confounders
 from moltwin.benefit.learning import DEFAULT, METHODS, learn_and_hold_out
 from moltwin.benefit.measure import Measure
 from moltwin.benefit.model import BenefitModel
-from moltwin.benefit.overlap import Overlap
 from moltwin.benefit.result import TreatmentResult, patient_table
 from moltwin.cohort import CLINICAL, Cohort, Question, Study, define_study
 from moltwin.cohort.names import resolve
@@ -86,12 +85,13 @@ def treatment(
 
     encoder = Encoder.of(comparison, seed)
     inputs, x, notes = encoder.locked(study.cohort)
-    overlap, trial = Overlap.of(comparison, inputs, x), comparison.trial(x)
+    compared = Compared.of(comparison, inputs, x)
     runner = (runner or Runner()).for_run(fingerprint)
-    learned = learn_and_hold_out(trial, encoder, inputs.shares, method, seed, runner)
-    design = Design.of(trial, overlap, learned.nuisance.prognosis, inputs.names)
+    learned = learn_and_hold_out(compared, encoder, inputs.shares, method, seed, runner)
+    design = Design.of(compared, learned.nuisance.prognosis)
+    measured = inputs.measured(study.cohort)
     evaluation = Evaluation.of(
-        comparison, trial, design, learned.nuisance, learned.advice, inputs.measured(study.cohort)
+        comparison, compared.trial, design, learned.nuisance, learned.advice, measured
     )
     explanation = explained_in_part(learned.rule, inputs, x, study.cohort, runner)
     used = versions()
@@ -102,15 +102,14 @@ def treatment(
         randomised,
         inputs,
         learned.rule,
-        overlap,
+        compared.by_covariates,
         evaluation.evidence,
         {str(name): size for name, size in explanation.importance.items()},
         TrainingRecord.of(study, design.inside, inputs.needs, learned.advice.benefit),
         {"patients": len(x), "simulated": cohort.simulated, "seed": seed, "versions": used},
     )
     present = {name: study.coverage[name].to_numpy() for name in inputs.inputs}
-    notes += [limit.in_words(inputs, arms) for limit in overlap.limits]
-    notes += unused_confounders(comparison)
+    notes += compared.notes
     return TreatmentResult(
         model,
         measure,

@@ -8,6 +8,8 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from moltwin.arrays import Floats, Mask
+from moltwin.benefit.comparison import Comparison
+from moltwin.benefit.covariates import Covariates
 from moltwin.benefit.imbalance import BY_CHANCE
 from moltwin.benefit.matching import match_nearest
 from moltwin.benefit.overlap import RARE, Overlap
@@ -17,13 +19,44 @@ from moltwin.benefit.propensity import (
     inverse_weights,
     standardised_differences,
 )
+from moltwin.benefit.setting import Setting
 from moltwin.benefit.trial import Trial
+from moltwin.cohort import CLINICAL
 from moltwin.errors import some
 
 BALANCED = 0.1  # standard deviations
 CRUDE, WEIGHTED, MATCHED = "crude", "weighted", "matched"
 
 _FAR = 0.25
+# With the usual 0.2, greedy pairs all lean one way, by enough to bias a large cohort's comparison.
+_CALIPER = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Compared:
+    """The `trial` has the setting's columns and then the covariates', as do `overlap` and `names`.
+
+    `by_covariates` is the overlap whatever the setting, which is the one for new patients.
+    """
+
+    setting: Setting
+    trial: Trial
+    overlap: Overlap
+    names: list[str]
+    by_covariates: Overlap
+    notes: list[str]
+
+    @classmethod
+    def of(cls, comparison: Comparison, covariates: Covariates, x: Floats) -> Self:
+        owners = list(covariates.columns.get_level_values("covariate"))
+        setting = Setting.of(comparison, covariates.needs.get(CLINICAL, []))
+        overlap = own = Overlap.of(comparison, owners, x)
+        trial = comparison.trial(setting.before(x))
+        if len(setting):
+            overlap = Overlap.of(comparison, [*setting.owners, *owners], trial.x)
+        notes = [limit.in_words(covariates, comparison.arms) for limit in own.limits]
+        names = [*setting.names, *covariates.names]
+        return cls(setting, trial, overlap, names, own, [*notes, *setting.notes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +73,9 @@ class Design:
     notes: list[str]
 
     @classmethod
-    def of(cls, trial: Trial, overlap: Overlap, prognosis: Floats, names: list[str]) -> Self:
+    def of(cls, compared: Compared, prognosis: Floats) -> Self:
         """`prognosis` is each patient's expected outcome, from models that never saw them."""
+        trial, overlap, names = compared.trial, compared.overlap, compared.names
         arm, propensity, inside = trial.arm, overlap.propensity(trial.x), overlap.holds(trial.x)
         weights = {CRUDE: np.ones(len(trial))}
         if not trial.randomised:
@@ -72,7 +106,7 @@ def _balanced(arm: Mask, propensity: Floats, prognosis: Floats) -> Floats:
     scores, share = np.column_stack([logit(propensity), prognosis]), arm.mean()
     log_odds = fit_propensity(scores, arm).predict(scores)
     inverse = inverse_weights(expit(log_odds), arm, RARE * min(share, 1 - share))
-    matched = np.bincount(match_nearest(log_odds, arm).ravel(), minlength=len(arm))
+    matched = np.bincount(match_nearest(log_odds, arm, _CALIPER).ravel(), minlength=len(arm))
     return np.stack([inverse * np.where(arm, share, 1 - share), matched])
 
 

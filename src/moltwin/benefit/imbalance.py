@@ -1,4 +1,4 @@
-"""Clinical columns that differ between the arms, where adjusting for them cannot put that right."""
+"""Clinical columns that differ between the arms, and the patients who lack them."""
 
 import numpy as np
 import pandas as pd
@@ -7,12 +7,15 @@ from moltwin.arrays import Mask
 from moltwin.benefit.comparison import FEWEST_PER_ARM, Comparison, require_enough
 from moltwin.benefit.propensity import imbalance_p
 from moltwin.cohort import cells
-from moltwin.cohort.roles import Role
 from moltwin.errors import some
 
 BY_CHANCE = 0.001
 
 _FEWEST_PER_LEVEL = 10
+
+
+def common_levels(texts: pd.Series) -> pd.Index:
+    return texts[texts != ""].value_counts().loc[lambda n: n >= _FEWEST_PER_LEVEL].index
 
 
 def differs(column: pd.Series, arm: Mask, level: float = BY_CHANCE) -> bool:
@@ -24,8 +27,7 @@ def differs(column: pd.Series, arm: Mask, level: float = BY_CHANCE) -> bool:
     if cells.is_numeric(column):
         x = np.asarray(column[known].rank(), dtype=np.float64)[:, None]
     else:
-        common = texts[known].value_counts().loc[lambda n: n >= _FEWEST_PER_LEVEL].index
-        x = (texts[known].to_numpy()[:, None] == common.to_numpy()).astype(float)
+        x = (texts[known].to_numpy()[:, None] == common_levels(texts).to_numpy()).astype(float)
     return bool((imbalance_p(x, arm[known]) * x.shape[1] < level).any())
 
 
@@ -61,21 +63,3 @@ def with_known_confounders(comparison: Comparison, columns: list[str]) -> Compar
     comparison = comparison.narrowed(kept, "have the covariates in which the arms differ")
     require_enough(comparison.study, comparison.arm, comparison.arms)
     return comparison
-
-
-def unused_confounders(comparison: Comparison) -> list[str]:
-    """A note on the sites and years that are no covariates, though the arm went by them."""
-    cohort, left_out = comparison.study.cohort, comparison.study.predictors.excluded
-    names = [
-        name
-        for name, role in cohort.roles.items()
-        if role in (Role.SITE, Role.CALENDAR)
-        and name in left_out
-        and name != comparison.arms.column
-        and differs(cohort.clinical[name], comparison.arm)
-    ]
-    note = (
-        f"The arms differ in {some(names)}, for which nothing here is adjusted, so a benefit may "
-        "be due to that difference. To adjust for a site or year, name it in --include."
-    )
-    return [note] if names and not comparison.randomised else []

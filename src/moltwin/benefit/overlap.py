@@ -86,11 +86,14 @@ class Overlap:
         require(all(0 <= column < self.width for column in columns), "overlap")
 
     @classmethod
-    def of(cls, comparison: Comparison, covariates: Covariates, x: Floats) -> Self:
-        """After randomisation that is everyone. It refuses arms that do not overlap."""
+    def of(cls, comparison: Comparison, names: list[str], x: Floats) -> Self:
+        """After randomisation that is everyone. It refuses arms that do not overlap.
+
+        `names` has the covariate behind each column.
+        """
         arm, limits = comparison.arm, _limits(x, comparison.arm)
         within = _within(limits, x)
-        _require_both(comparison, within, covariates, [limit.column for limit in limits])
+        _require_both(comparison, within, [names[limit.column] for limit in limits])
         if comparison.randomised:
             chance = Linear(float(logit(arm.mean())), np.zeros(x.shape[1]))
             return cls([], Logarithms.of(x[:, :0]), chance, 0.0, 1.0)
@@ -99,7 +102,7 @@ class Overlap:
         overlap = cls(limits, logs, fit, float(RARE * share), float(1 - RARE * (1 - share)))
         owners = np.r_[np.arange(x.shape[1]), logs.columns]
         deciding = owners[np.argsort(-np.abs(fit.coef))[:3]].tolist()
-        _require_both(comparison, overlap.holds(x), covariates, deciding)
+        _require_both(comparison, overlap.holds(x), [names[column] for column in deciding])
         return overlap
 
     @property
@@ -148,12 +151,10 @@ def _limits(x: Floats, arm: Mask) -> list[Limit]:
     return limits
 
 
-def _require_both(
-    comparison: Comparison, inside: Mask, covariates: Covariates, deciding: list[int]
-) -> None:
+def _require_both(comparison: Comparison, inside: Mask, deciding: list[str]) -> None:
     zeros, ones = np.bincount(comparison.arm[inside], minlength=2)
     if min(zeros, ones) < FEWEST_PER_ARM or inside.mean() < RARE:
-        names = dict.fromkeys(covariates.columns[column][1] for column in deciding)
+        names = dict.fromkeys(deciding)
         raise InputError(
             f"{comparison.study.cohort.source}: there is no overlap between the arms. The arm "
             f"follows almost wholly from {some(names)}, and only {zeros + ones} of {len(inside)} "

@@ -5,7 +5,7 @@ import math
 from moltwin.benefit.advice import ALL, NONE
 from moltwin.benefit.evidence import Evidence
 from moltwin.benefit.measure import Measure
-from moltwin.benefit.model import BenefitModel
+from moltwin.benefit.model import OUTSIDE, BenefitModel
 from moltwin.benefit.result import TreatmentResult
 from moltwin.report.words import in_words
 from moltwin.stats.intervals import Interval
@@ -125,7 +125,13 @@ def _advice(result: TreatmentResult) -> str:
         counts = [(patients["recommendation"] == label).sum() for label in model.arms.labels]
         sentence += f": arm 1 for {counts[1]:,} of these patients and arm 0 for {counts[0]:,}"
     outside = len(patients) - result.evaluation.evidence.patients
-    fate = "are not evaluated" if result.external else "get no recommendation"
+    unadvised = (patients["basis"] == OUTSIDE).sum()
+    if result.external or not unadvised:
+        fate = "are not evaluated"
+    elif unadvised == outside:
+        fate = "get no recommendation"
+    else:  # the others are outside only because of their site or year
+        fate = f"are not evaluated; {unadvised:,} get no recommendation"
     excluded = f" Of {len(patients):,} patients, {outside:,} lie outside the overlap, and {fate}."
     return f"{sentence}.{excluded * bool(outside)}"
 

@@ -102,5 +102,5 @@ def _benefit(model: BenefitModel, samples: Samples) -> Said:
     for name, has in present.items():
         column = values[analytes == name, None].astype(np.float32)
         blocks[name] = Block(column, has.repeat(len(column)), measured.get(name, {}))
-    filled = f"{lack} They are filled in, which the interval does not allow for."
+    filled = f"{lack} They are filled in from the training patients."
     return row, [*far_from_training(model.covariates.inputs, blocks)], [filled] * bool(lacking)

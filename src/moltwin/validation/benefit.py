@@ -11,13 +11,12 @@ from moltwin.benefit.arms import Arms, Values
 from moltwin.benefit.comparison import NO_UNIT, Comparison, in_two_arms, require_enough
 from moltwin.benefit.covariates import label
 from moltwin.benefit.default.nuisance import cross_fit
-from moltwin.benefit.design import Design
+from moltwin.benefit.design import Compared, Design
 from moltwin.benefit.evaluation import Advice, Evaluation
 from moltwin.benefit.explanation import explained_in_part
 from moltwin.benefit.imbalance import with_known_confounders
 from moltwin.benefit.measure import MONTHS, Measure, is_welcome
 from moltwin.benefit.model import BenefitModel
-from moltwin.benefit.overlap import Overlap
 from moltwin.benefit.result import TreatmentResult, patient_table
 from moltwin.cohort import CLINICAL, Cohort, Question, Study, Survival, cells
 from moltwin.cohort.names import first_named, plain
@@ -85,13 +84,13 @@ def validate_benefit(
     settings = stated(asked)
     benefit = model.rule.benefit(x)
     fingerprint = fingerprint_of("validate", settings, study.hashes, benefit)
-    trial, local = comparison.trial(x), Overlap.of(comparison, model.covariates, x)
+    compared = Compared.of(comparison, model.covariates, x)
     runner = runner.for_run(fingerprint)
     advice = Advice(benefit, model.rule.recommends(x), np.zeros(len(x), dtype=np.intp))
     here = cohort.take(study.outcome.patients)
     measured = model.covariates.measured(here)
-    nuisance = cross_fit(trial, seed, runner)
-    design = Design.of(trial, local, nuisance.prognosis, model.covariates.names)
+    nuisance = cross_fit(compared.trial, seed, runner)
+    design = Design.of(compared, nuisance.prognosis)
     notes = [*study.notes, *absent, *design.notes]
     if measure != model.measure:
         notes.append(
@@ -102,7 +101,7 @@ def validate_benefit(
         replace(model, arms=arms),
         measure,
         randomised,
-        Evaluation.of(comparison, trial, design, nuisance, advice, measured),
+        Evaluation.of(comparison, compared.trial, design, nuisance, advice, measured),
         patient_table(
             comparison, design, advice, replace(model, arms=arms).advise(here, x, present)
         ),
@@ -110,7 +109,7 @@ def validate_benefit(
         {},
         [*study.flow, ("are inside the overlap", int(design.inside.sum()))],
         name,
-        notes=notes + [limit.in_words(model.covariates, arms) for limit in local.limits],
+        notes=notes + compared.notes,
         simulated=cohort.simulated,
         settings=settings,
         input_hashes=study.hashes,
