@@ -87,7 +87,9 @@ def test_shapley_values_match_brute_force(name, small, fitted, monkeypatch):
     assert np.abs(error).max() < 0.05 * np.abs(expected).sum()
 
 
-@pytest.mark.parametrize("name", ["random_forest", "survival_forest", "two_stage_cox_nnet"])
+@pytest.mark.parametrize(
+    "name", ["random_forest", "survival_forest", "two_stage_cox_nnet", "deepprog"]
+)
 @pytest.mark.parametrize("row", [3, 20])
 def test_short_cuts_walk_as_the_rule_scores(name, row, small, fitted):
     model = fitted(name)

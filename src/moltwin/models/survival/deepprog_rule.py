@@ -26,13 +26,14 @@ class View:
 
     def features(self, values: Singles) -> Floats:
         """Patients x features, from this analyte's features x patients."""
-        standard = values.T.astype(float)
         if not self.ranked:
-            return standard
-        # Rounding restores the ties, such as equal copy numbers, that standardising blurred.
+            return values.T.astype(float)
+        return rankdata(self.measured(values), axis=1) / len(self.centre)
+
+    def measured(self, values: Singles) -> Floats:
+        """Rounding restores the ties, such as equal copy numbers, that standardising blurred."""
         decimals = 4 - int(np.floor(np.log10(np.median(self.spread))))
-        measured = np.round(standard * self.spread + self.centre, decimals)
-        return rankdata(measured, axis=1) / len(self.centre)
+        return np.round(values.T * self.spread + self.centre, decimals)
 
 
 @storable("deepprog_member")
@@ -96,9 +97,12 @@ class DeepProgRule:
         require(self.views or not self.members, "members")
         require(all(count > 0 for count in self.failures.values()), "failures")
 
+    def runs(self) -> list[Indices]:
+        """Each view's columns."""
+        return np.split(self.columns, np.cumsum([len(view.centre) for view in self.views])[:-1])
+
     def _read(self, values: Singles, rows: Indices) -> tuple[list[Floats], Mask]:
-        ends = np.cumsum([len(view.centre) for view in self.views])
-        parts = np.split(values[self.columns][:, rows], ends[:-1])
+        parts = [values[run][:, rows] for run in self.runs()]
         features = [view.features(part) for view, part in zip(self.views, parts, strict=True)]
         return features, np.column_stack([part.any(axis=0) for part in parts])
 
@@ -115,8 +119,10 @@ class DeepProgRule:
         """The members' mean expected log hazard, a failed member's being zero."""
         if not self.members:
             return np.zeros(len(rows))
-        read = self._read(values, rows)
-        total: Floats = np.sum([member.risk(*read) for member in self.members], axis=0)
+        return self.score_features(*self._read(values, rows))
+
+    def score_features(self, features: list[Floats], present: Mask) -> Floats:
+        total: Floats = np.sum([member.risk(features, present) for member in self.members], axis=0)
         return np.round(total / (len(self.members) + sum(self.failures.values())), 10)
 
     def detached(self) -> Self:
