@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 DATA = Path(os.environ.get("MOLTWIN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -27,8 +28,9 @@ def seeded_parser(description, seed=0):
 
 def timed(work, /, *arguments, **options):
     """Its result, and this process's CPU seconds."""
-    start = time.process_time()
-    return work(*arguments, **options), time.process_time() - start
+    with threadpool_limits(1):  # idle BLAS threads spin, and would count as CPU time
+        start = time.process_time()
+        return work(*arguments, **options), time.process_time() - start
 
 
 def cpu_seconds(work, /, *arguments, **options):

@@ -5,7 +5,6 @@ python -m benchmarks.nuclei [--split test|train] [--network FILE] [--seed N]
 Choose nothing by the test split. The seed changes nothing, as segmentation draws nothing.
 """
 
-import time
 from dataclasses import asdict
 
 import numpy as np
@@ -14,7 +13,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage import feature, filters, segmentation
 
-from benchmarks.common import DATA, seeded_parser, show
+from benchmarks.common import DATA, seeded_parser, show, timed
 from moltwin.slides.nuclei.scores import score
 from moltwin.slides.nuclei.segment import SHIPPED, NucleusNetwork, segment
 from moltwin.slides.stains import concentrations
@@ -41,9 +40,8 @@ def measure(method, examples, shrink=1):
     rows, seconds, pixels = [], 0.0, 0
     for example in examples:
         rgb = np.asarray(Image.fromarray(example.rgb).reduce(shrink))
-        start = time.process_time()
-        found = method(rgb, example.mpp * shrink)
-        seconds, pixels = seconds + time.process_time() - start, pixels + found.size
+        found, spent = timed(method, rgb, example.mpp * shrink)
+        seconds, pixels = seconds + spent, pixels + found.size
         rows.append(asdict(score(example.mask, found.repeat(shrink, 0).repeat(shrink, 1))))
     return {**pd.DataFrame(rows).mean(), "CPU s per megapixel": 1e6 * seconds / pixels}
 

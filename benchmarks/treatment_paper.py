@@ -5,13 +5,12 @@ python -m benchmarks.treatment_paper [--seed N]
 
 import json
 import resource
-import time
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from benchmarks.common import DATA, seeded_parser, show
+from benchmarks.common import DATA, seeded_parser, show, timed
 from moltwin.benefit import paper
 from moltwin.benefit.lasso import fit_lasso
 from moltwin.benefit.matching import match_nearest
@@ -79,10 +78,8 @@ def lung_like(n, seed, *, randomised=True, genes=28):
     return Trial(x, arm, y.astype(float), "binary", False, randomised), truth
 
 
-def timed(trial, seed, **options):
-    start = time.process_time()
-    rule = paper.learn(trial, seed, runner=Runner(jobs=1), **options)
-    return rule, time.process_time() - start
+def protocol(trial, seed, **options):
+    return timed(paper.learn, trial, seed, runner=Runner(jobs=1), **options)
 
 
 def main():
@@ -100,8 +97,8 @@ def main():
         **{f"Correlation with {k}": ("0.95", f"{v:.3f}") for k, v in correlations.items()},
     }
 
-    timed(lung_like(100, seed, genes=2)[0], seed, repeats=1)  # compiles the kernels
-    rule, seconds = timed(lung_like(1000, seed)[0], seed)
+    protocol(lung_like(100, seed, genes=2)[0], seed, repeats=1)  # compiles the kernels
+    rule, seconds = protocol(lung_like(1000, seed)[0], seed)
     new, truth = lung_like(5000, seed + 1)
     low, high = rule.interval(new.x)
     # R's figures are for all 34 covariates and selection's fits have fewer, so the second ratio
@@ -127,7 +124,7 @@ def main():
     arm, y = ist.pop("treatment").to_numpy(bool), ist.pop("dead_or_dependent_6m").to_numpy(float)
     x = pd.get_dummies(ist, drop_first=True, dtype=float)
     trial = Trial(x.fillna(x.median()).to_numpy(float), arm, y, "binary", False, True)
-    _, seconds = timed(trial, seed, repeats=1)  # memory does not grow with the repeats
+    _, seconds = protocol(trial, seed, repeats=1)  # memory does not grow with the repeats
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     rows["ist, one repeat: CPU seconds"] = ("", f"{seconds:.0f}")
     rows["... peak memory, GB"] = ("2", f"{peak:.2f}")
