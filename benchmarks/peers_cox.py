@@ -1,11 +1,10 @@
 """Univariate Cox over many features, against a loop of lifelines fits."""
 
-import time
-
 import numpy as np
 import pandas as pd
 from lifelines import CoxPHFitter
 
+from benchmarks.common import timed
 from moltwin.stats.univariate_cox import univariate_cox
 
 PATIENTS, FEATURES = 300, 2000
@@ -26,10 +25,7 @@ def univariate_cox_seconds(seed):
 
     univariate_cox(values.iloc[:, :2], days, died)  # neither side pays for loading its code
     peer("gene0")
-    start = time.process_time()
-    ours = univariate_cox(values, days, died)
-    middle = time.process_time()
-    theirs = [peer(name) for name in values.columns[:PEER_FEATURES]]
-    end = time.process_time()
+    ours, own_seconds = timed(univariate_cox, values, days, died)
+    theirs, peer_seconds = timed(lambda: [peer(name) for name in values.columns[:PEER_FEATURES]])
     np.testing.assert_allclose(ours["coef"][:PEER_FEATURES], theirs, atol=1e-3)
-    return middle - start, (end - middle) * FEATURES / PEER_FEATURES
+    return own_seconds, peer_seconds * FEATURES / PEER_FEATURES

@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 import torch
 
+from benchmarks.common import timed
 from moltwin.models.design import Design, Matrix
 from moltwin.models.survival.nnet_training import Nnet, Rotation
 
@@ -91,9 +92,7 @@ def cox_nnet_seconds(seed, n=400, p=3000):
     torch.set_num_threads(1)
     X, times, event = _cohort(seed, n, p)
     _ours(X, times, event, seed)  # loads the kernels
-    start = time.process_time()
-    trained = _ours(X, times, event, seed)
-    ours = time.process_time() - start
+    trained, ours = timed(_ours, X, times, event, seed)
     first = _untrained(X, times, event, seed).layer().weights
     X, event, first, *trained = (
         torch.tensor(array, dtype=torch.float32) for array in (X, event, first, *trained)

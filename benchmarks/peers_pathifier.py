@@ -4,12 +4,10 @@ R is not run. Its time is the figure recorded with the reference values: pathifi
 default 100 refits, on one thread of an AMD EPYC. The ratio holds on a similar processor.
 """
 
-import time
-
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
+from benchmarks.common import cpu_seconds
 from moltwin.pathways import Pathifier
 
 R_SECONDS = 2.9
@@ -24,14 +22,14 @@ def simulated_pathway(rng, genes=50, tumours=180, normals=20):
     return table.iloc[:tumours], table.iloc[tumours:]
 
 
+def scored(tumours, normals):
+    return Pathifier({"pathway": tumours.columns}, normals=normals).fit_transform(tumours)
+
+
 def pathifier_seconds(seed):
     """CPU seconds to fit and score one pathway: ours, as a mean over ten, and R's stated figure."""
     rng = np.random.default_rng(seed)
     seconds = []
-    with threadpool_limits(1):
-        for _ in range(1 + _PATHWAYS):  # the first loads the kernels
-            tumours, normals = simulated_pathway(rng)
-            start = time.process_time()
-            Pathifier({"pathway": tumours.columns}, normals=normals).fit_transform(tumours)
-            seconds.append(time.process_time() - start)
+    for _ in range(1 + _PATHWAYS):  # the first loads the kernels
+        seconds.append(cpu_seconds(scored, *simulated_pathway(rng)))
     return float(np.mean(seconds[1:])), R_SECONDS

@@ -4,14 +4,13 @@ GlaS checks the pipeline only: its masks are glands, and its licence bars keepin
 """
 
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from benchmarks.common import DATA, seeded_parser, show
+from benchmarks.common import DATA, seeded_parser, show, timed
 from benchmarks.restains import restained
 from moltwin.slides.training.examples import read_examples
 from moltwin.slides.tumour.evaluation import evaluate
@@ -29,9 +28,7 @@ def landmarks(_seed, _folder):
         marks = [pd.read_csv(p.with_suffix(".csv"))[["Y", "X"]].to_numpy(float) for p in (he, ihc)]
         fixed, moving = (points[: min(map(len, marks))].T + 0.5 for points in marks)
         images = [np.array(Image.open(path)) for path in (he, ihc)]
-        start = time.process_time()
-        warp = register(*images)
-        seconds = time.process_time() - start
+        warp, seconds = timed(register, *images)
         stages = {"before": fixed, "affine": Warp(warp.matrix)(fixed), "non-rigid": warp(fixed)}
         for stage, places in stages.items():
             errors = np.hypot(*(places - moving))
